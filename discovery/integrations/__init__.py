@@ -1,0 +1,1 @@
+"""Translations between the engine and models, protocols, hosts and frameworks."""

@@ -1,0 +1,1 @@
+"""Scores a catalog against a request: signals, the graph, then confidence."""

@@ -1,0 +1,1 @@
+"""Turns folders, files and Python objects into descriptors."""
