@@ -1,0 +1,1 @@
+"""Measure retrieval on a catalog, and find what to improve in it."""
