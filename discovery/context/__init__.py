@@ -1,0 +1,1 @@
+"""Turns a ranking into the text of a turn: token counts, tiers, packing and conversations."""

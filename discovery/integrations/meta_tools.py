@@ -1,0 +1,161 @@
+"""The two tools with which a model searches the catalog and reads from it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import msgspec
+
+from discovery.capability import KINDS, CapabilityDescriptor
+from discovery.context.definitions import Definition, define
+from discovery.context.markup import plain
+from discovery.context.names import CALL_TOOL, LOAD_TOOL, SEARCH_TOOL, find, shown_name
+from discovery.errors import DiscoveryError, InputError
+
+if TYPE_CHECKING:
+    from discovery.context.conversation import Conversation
+    from discovery.engine import Engine
+
+Arguments = Mapping[str, Any] | str | None
+
+_T = TypeVar("_T", bound=msgspec.Struct)
+_LONGEST_LIST = 50
+
+
+def _tool(name: str, description: str, required: Sequence[str], **properties: Any) -> CapabilityDescriptor:
+    schema = {"type": "object", "properties": properties, "required": list(required)}
+    hints = None if name == CALL_TOOL else {"readOnlyHint": True, "idempotentHint": True, "openWorldHint": False}
+    return CapabilityDescriptor(kind="tool", name=name, description=description, input_schema=schema, annotations=hints)
+
+
+# Nothing here may depend on the catalog: these come first in the prompt, so a change would lose its whole cache.
+SEARCH = _tool(
+    SEARCH_TOOL,
+    "Search the available skills and tools. Call it when a task needs one that you haven't been shown, "
+    "before saying that you can't do it. Returns names, schemas and instructions.",
+    ["query"],
+    query={"type": "string", "description": "What you need to do, or a name."},
+    kind={"type": "string", "enum": list(KINDS)},
+    category={"type": "string", "description": "Only this group."},
+    limit={"type": "integer", "minimum": 1, "maximum": _LONGEST_LIST},
+)
+LOAD = _tool(
+    LOAD_TOOL,
+    "Get a skill's full instructions or a tool's schema. Call it before using one that you have only a summary of.",
+    ["name"],
+    name={"type": "string"},
+    section={"type": "string", "description": "Only the section with this heading."},
+    file={"type": "string", "description": "The relative path of a skill's file, to read instead."},
+)
+CALL = _tool(
+    CALL_TOOL,
+    "Run a discovered tool, with arguments that follow its input schema.",
+    ["name", "arguments"],
+    name={"type": "string"},
+    arguments={"type": "object", "additionalProperties": True},
+)
+
+
+class _Search(msgspec.Struct, forbid_unknown_fields=True):
+    query: Annotated[str, msgspec.Meta(pattern=r"\S")]
+    kind: str | None = None
+    category: str | None = None
+    limit: Annotated[int, msgspec.Meta(ge=1)] | None = None
+
+
+class _Load(msgspec.Struct, forbid_unknown_fields=True):
+    name: str
+    section: str | None = None
+    file: str | None = None
+
+
+class Reply(str):
+    """The text that answers a meta-tool call. It can go to the model as it is."""
+
+    is_error: bool = False
+    ids: Sequence[str] = ()
+    """The capabilities that it is about."""
+    tools: Sequence[Definition] = ()
+    """In a conversation with native definitions, those that must go out with it."""
+
+    @classmethod
+    def of(cls, text: str, ids: Sequence[str], tools: Sequence[Definition] = ()) -> Reply:
+        reply = cls(text)
+        reply.ids, reply.tools = ids, tools
+        return reply
+
+    @classmethod
+    def error(cls, message: object) -> Reply:
+        reply = cls(f"Error: {plain(str(message))}".encode(errors="replace").decode())
+        reply.is_error = True
+        return reply
+
+
+def definitions(provider: str) -> list[Definition]:
+    """`discover_capabilities` and `load_capability` in a provider's format. They never change."""
+    tools = [define(tool, tool.name, provider) for tool in (SEARCH, LOAD)]
+    if provider == "mcp":  # Or Claude Code defers the search tool itself.
+        return [{**tool, "_meta": {"anthropic/alwaysLoad": True}} for tool in tools]
+    return tools
+
+
+def call(engine: Engine, name: str, arguments: Arguments, chat: Conversation | None = None) -> Reply:
+    """Run a meta-tool. A mistake of the model's comes back as a reply that says what to change.
+
+    With `chat`, the answer repeats nothing that the conversation has shown, and is remembered in turn.
+    """
+    chat = chat or engine.conversation()
+    try:
+        if name == SEARCH_TOOL:
+            return _search(engine, chat, read_arguments(arguments, _Search, SEARCH))
+        if name == LOAD_TOOL:
+            return _load(engine, chat, read_arguments(arguments, _Load, LOAD))
+    except DiscoveryError as error:
+        return Reply.error(error)
+    return Reply.error(f"{str(name)[:200]!r} is not a meta-tool. Call {SEARCH_TOOL} or {LOAD_TOOL}.")
+
+
+async def acall(engine: Engine, name: str, arguments: Arguments, chat: Conversation | None = None) -> Reply:
+    """`call`, in a thread."""
+    import asyncio
+
+    return await asyncio.to_thread(call, engine, name, arguments, chat)
+
+
+def read_arguments(arguments: Arguments, shape: type[_T], tool: CapabilityDescriptor) -> _T:
+    """A model's arguments, given as an object or as JSON text. Raises `InputError`, with the schema to follow."""
+    try:
+        values = json.loads(arguments or "{}") if isinstance(arguments, str) else arguments or {}
+        return msgspec.convert(values, shape, strict=False)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        cause = str(error)[:200].replace("`str` matching regex '\\\\S'", "text that isn't empty").replace("$.", "")
+        raise InputError(f"{cause}. {tool.name} takes {json.dumps(tool.input_schema)}") from error
+
+
+def _search(engine: Engine, chat: Conversation, asked: _Search) -> Reply:
+    kind = (asked.kind or "any").lower()
+    limit = asked.limit and min(asked.limit, _LONGEST_LIST)
+    result = chat.search(asked.query, None if kind == "any" else kind, asked.category or None, limit)
+    catalog = engine.catalog
+    tools = result.tools(chat.native) if chat.native else []
+    lines = [result.text] if result.text else []
+    if tools:
+        lines.append(f"Now callable: {', '.join(result.exported)}\n")
+    if known := [shown_name(catalog, id) for id in result.known if id in catalog]:
+        lines.append(f"Shown earlier: {', '.join(known)}\n")
+    if not lines:
+        narrowed = kind != "any" or asked.category
+        lines.append("Nothing was found." + (" Try again without kind and category." if narrowed else ""))
+    return Reply.of("".join(lines), [*result.ids, *result.known], tools)
+
+
+def _load(engine: Engine, chat: Conversation, asked: _Load) -> Reply:
+    catalog = engine.catalog
+    id = find(catalog, asked.name)
+    text = chat.load(id, asked.section, asked.file)
+    if chat.native and catalog.entry(id).kind == "tool" and not asked.section and not asked.file:
+        name = shown_name(catalog, id)
+        return Reply.of(f"Now callable: {name}\n", [id], [define(catalog[id], name, chat.native)])
+    return Reply.of(text or "It is empty.", [id])
