@@ -42,7 +42,7 @@ class Meter:
             return tokens
         if not isinstance(tokens, Real):
             raise InputError(f"count_tokens must return a number, not {type(tokens).__name__}.")
-        return math.ceil(tokens)
+        return math.ceil(float(tokens))
 
     def total(self, overview: str, pieces: Sequence[str]) -> int:
         """The tokens in an overview and a text, whether they are sent apart or together."""

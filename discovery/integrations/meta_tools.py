@@ -24,7 +24,7 @@ _T = TypeVar("_T", bound=msgspec.Struct)
 _LONGEST_LIST = 50
 
 
-def _tool(name: str, description: str, required: Sequence[str], **properties: Any) -> CapabilityDescriptor:
+def _tool(name: str, description: str, required: Sequence[str], /, **properties: Any) -> CapabilityDescriptor:
     schema = {"type": "object", "properties": properties, "required": list(required)}
     hints = None if name == CALL_TOOL else {"readOnlyHint": True, "idempotentHint": True, "openWorldHint": False}
     return CapabilityDescriptor(kind="tool", name=name, description=description, input_schema=schema, annotations=hints)
