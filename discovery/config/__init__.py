@@ -1,0 +1,6 @@
+"""What a `discovery.yaml` says, and where one is looked for."""
+
+from discovery.config.finding import load_config
+from discovery.config.record import Config
+
+__all__ = ["Config", "load_config"]

@@ -1,0 +1,52 @@
+"""The settings of one catalog."""
+
+import difflib
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from discovery.errors import InputError
+from discovery.sources.scan import Source
+from discovery.tiers import Tiers
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Config:
+    """A checked `discovery.yaml`, with its paths made absolute. It holds no secret's value."""
+
+    sources: tuple[Source, ...] = ()
+    model: str | None = None
+    multilingual: bool = True
+    index_dir: Path | None = None
+    presets: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Each preset's members, as ids or names."""
+    tiers: Tiers = field(default_factory=Tiers)
+    skills: tuple[str, ...] | None = None
+    """The selected skills, as ids, names, patterns or absolute folders. None selects all."""
+    agents: Mapping[str, tuple[str, ...] | None] = field(default_factory=dict)
+    """Each agent's own selection, which replaces `skills`."""
+    exclude: tuple[str, ...] = ()
+    disabled: tuple[str, ...] = ()
+    """What `entries` and `discovery disable` have switched off."""
+    supplied: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """The names of the variables that each entry supplies."""
+    settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """What a skill's `requires.config` is looked up in."""
+    path_gate: bool = True
+    path: Path | None = None
+    """The file that it was read from."""
+
+    def for_agent(self, name: str) -> "Config":
+        """This config with one agent's selection of skills."""
+        if name not in self.agents:
+            raise InputError(f"There is no agent {name!r} under agents. {suggest(name, self.agents)}")
+        return replace(self, skills=self.agents[name])
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that names the nearest valid choice, or else the choices."""
+    choices = list(choices)
+    if near := difflib.get_close_matches(word[:100].lower(), choices, n=1):
+        return f"Did you mean {near[0]!r}?"
+    return f"The choices are {', '.join(choices[:30])}." if choices else "None is defined."

@@ -1,0 +1,1 @@
+"""SKILL.md: parsing, availability, the registry, prompts and the path gate."""
