@@ -1,1 +1,42 @@
 """Picks the few skills and tools that an agent's turn needs, within a token budget."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from discovery.capability import CapabilityDescriptor, Hit
+    from discovery.engine import Engine, discover
+    from discovery.errors import DiscoveryError
+    from discovery.index.model import Encoder
+    from discovery.skills.availability import Environment
+    from discovery.skills.registry import SkillRegistry
+
+__all__ = [
+    "CapabilityDescriptor",
+    "DiscoveryError",
+    "Encoder",
+    "Engine",
+    "Environment",
+    "Hit",
+    "SkillRegistry",
+    "discover",
+]
+
+_MODULES = {
+    "CapabilityDescriptor": "capability",
+    "DiscoveryError": "errors",
+    "Encoder": "index.model",
+    "Engine": "engine",
+    "Environment": "skills.availability",
+    "Hit": "capability",
+    "SkillRegistry": "skills.registry",
+    "discover": "engine",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        """Import on first use, so that a command or a hook pays only for what it needs."""
+        if name not in _MODULES:
+            raise AttributeError(f"module 'discovery' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"discovery.{_MODULES[name]}"), name)

@@ -1,0 +1,162 @@
+"""Keeps one model's vectors in step with the catalog: at once, or in a thread while queries go on."""
+
+import atexit
+import contextlib
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import xxhash
+
+from discovery.index.arrays import Array, Floats, load_arrays, save_arrays
+from discovery.index.encoder import ModelHandle
+from discovery.index.model import Model
+from discovery.index.probes import similarity_scale
+from discovery.index.snapshot import Snapshot
+from discovery.index.texts import embedded_text
+from discovery.index.vector_cache import VectorCache
+
+if TYPE_CHECKING:
+    from discovery.index.dense import Dense
+
+Progress = Callable[[str, int, int], None]
+"""Called with a stage, how much of it is done, and its size, which is 0 where that is unknown."""
+
+_FEW = 64
+"""So many texts are embedded without handing the work to a thread."""
+_CHUNK = 256
+_RETRY_SECONDS = 300
+
+_log = logging.getLogger(__name__)
+_exiting = threading.Event()
+
+
+class Embedder:
+    """One model's vectors for each snapshot that is in use."""
+
+    def __init__(self, handle: ModelHandle, progress: Progress | None, *, background: bool) -> None:
+        self.handle = handle
+        self._progress = progress or (lambda stage, done, total: None)
+        self._background = background
+        self._ready: WeakKeyDictionary[Snapshot, Dense | None] = WeakKeyDictionary()
+        self._latest: Mapping[str, Array] = {}
+        self._busy = threading.Lock()
+        self._wanted: Snapshot | None = None
+        self._working = False
+        self._retry_at = 0.0
+        self._lock = threading.RLock()
+
+    def now(self, snapshot: Snapshot) -> "Dense":
+        """The vectors, however long they take."""
+        if dense := self._ready.get(snapshot):
+            return dense
+        if self.handle.cached() is None:
+            self._progress(f"Preparing {self.handle.name}", 0, 0)
+        model = self.handle.prepared()
+        with self._busy:
+            dense = self._ready[snapshot] = self._ready.get(snapshot) or self._update(model, snapshot, math.inf)
+        assert dense is not None
+        return dense
+
+    def soon(self, snapshot: Snapshot) -> "Dense | None":
+        """The vectors if they are quick to get. Otherwise None, and a thread prepares them if that is allowed."""
+        if dense := self._ready.get(snapshot):
+            return dense
+        with self._lock:
+            if not self._working and snapshot not in self._ready and self._busy.acquire(blocking=False):
+                try:
+                    model = self.handle.cached()
+                    self._ready[snapshot] = self._update(model, snapshot, _FEW) if model else None
+                finally:
+                    self._busy.release()
+            if (dense := self._ready.get(snapshot)) is None and self._background:
+                self._wanted = snapshot
+                if not self._working and time.monotonic() >= self._retry_at:
+                    self._working = True
+                    threading.Thread(target=self._work, name="discovery-embedder", daemon=True).start()
+        return dense
+
+    def _work(self) -> None:
+        atexit.register(self._finish_chunk)
+        while True:
+            with self._lock:
+                snapshot, self._wanted = self._wanted, None
+                if snapshot is None or time.monotonic() < self._retry_at:
+                    self._working = False
+                    break
+            try:
+                self.now(snapshot)
+            except Exception as error:
+                self._retry_at = time.monotonic() + _RETRY_SECONDS
+                if threading.main_thread().is_alive():
+                    _log.warning("Ranking goes on without %s: %s", self.handle.name, error)
+        atexit.unregister(self._finish_chunk)
+
+    def _finish_chunk(self) -> None:
+        """Keep the interpreter from ending under a thread that is in native code, which would abort it."""
+        _exiting.set()
+        self._busy.acquire()
+
+    def _update(self, model: Model, snapshot: Snapshot, limit: float) -> "Dense | None":
+        """The snapshot's vectors, unless more than `limit` texts would have to be embedded."""
+        from discovery.index.dense import Dense, dense_arrays
+
+        path = snapshot.path.with_suffix(f".{xxhash.xxh3_64_hexdigest(model.fingerprint.encode())}.index")
+        old = self._latest or load_arrays(path) or {}
+        keys = snapshot.arrays["text_keys"]
+        if not old or not np.array_equal(old["text_keys"], keys):
+            scale = old["scale"] if old else similarity_scale(model)
+            vectors = np.zeros((len(keys), int(scale[0])), np.float32)
+            if not self._fill(vectors, model, snapshot, old, limit, path):
+                return None
+            old = save_arrays(path, {"text_keys": keys, "scale": scale, **dense_arrays(vectors, old)})
+        self._latest = old
+        return Dense(model, old)
+
+    def _fill(
+        self, vectors: Floats, model: Model, snapshot: Snapshot, old: Mapping[str, Array], limit: float, path: Path
+    ) -> bool:
+        """Take each vector from the old index, else from the cache, else from the model."""
+        old_rows = {key: row for row, key in enumerate(old["text_keys"].tolist())} if old else {}
+        keys: list[int] = snapshot.arrays["text_keys"].tolist()
+        if old_rows:
+            np.take(old["vectors"], [old_rows.get(key, 0) for key in keys], axis=0, out=vectors, mode="clip")
+        lacking: dict[int, list[int]] = {}
+        for row, key in enumerate(keys):
+            if key not in old_rows:
+                lacking.setdefault(key, []).append(row)
+        cache = VectorCache(path.parent, model.fingerprint)
+        with _one_builder(path) if len(lacking) > _FEW and limit == math.inf else contextlib.nullcontext():
+            for key, vector in cache.get(list(lacking)):
+                vectors[lacking.pop(key)] = vector
+            if len(lacking) > limit:
+                return False
+            pending = list(lacking)
+            for start in range(0, len(pending), _CHUNK):
+                if _exiting.is_set():
+                    raise InterruptedError("The interpreter is ending.")
+                chunk = pending[start : start + _CHUNK]
+                self._progress(f"Embedding with {self.handle.name}", start, len(pending))
+                embedded = model.documents([embedded_text(snapshot.descriptor(lacking[key][0])) for key in chunk])
+                cache.put(chunk, embedded)
+                for key, vector in zip(chunk, embedded, strict=True):
+                    vectors[lacking[key]] = vector
+                self._progress(f"Embedding with {self.handle.name}", start + len(chunk), len(pending))
+        return True
+
+
+@contextlib.contextmanager
+def _one_builder(path: Path) -> Iterator[None]:
+    """Let one process embed a catalog while the others wait for its vectors. A read-only folder has no lock."""
+    from filelock import FileLock
+
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):
+            stack.enter_context(FileLock(path.with_name(f"build-{path.name[0]}.lock")))
+        yield
