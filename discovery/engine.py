@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,12 +26,13 @@ from discovery.ranking.request import History
 from discovery.ranking.usage import UsageStore, usage_path
 from discovery.skills.availability import Environment, Scope
 from discovery.sources.roots import StrPath
-from discovery.sources.scan import Source
+from discovery.sources.scan import Source, builtin_sources, listed
 from discovery.tiers import Tiers
 
 if TYPE_CHECKING:
     from discovery.index.watcher import Watcher
     from discovery.integrations.meta_tools import Reply
+    from discovery.skills.registry import SkillRegistry
 
 Sources = Source | Iterable[Source]
 
@@ -40,14 +41,22 @@ class Engine:
     """Finds the capabilities that a request needs. One engine can be shared between threads."""
 
     def __init__(
-        self, index: LiveIndex, config: Config, scope: Scope, usage: UsageStore, count_tokens: TokenCounter
+        self,
+        index: LiveIndex,
+        config: Config,
+        scope: Callable[[], Scope],
+        usage: UsageStore,
+        count_tokens: TokenCounter,
+        *,
+        is_view: bool = False,
     ) -> None:
         self.config = config
-        self.scope = scope
         self.count_tokens = count_tokens
-        self.ranker = Ranker(index, scope.admits, usage)
+        self.ranker = Ranker(index, CatalogView(index, lambda: scope().admits), usage)
         self._index = index
-        self._listed = CatalogView(index, scope.lists)
+        self._scope = scope
+        self._listed = CatalogView(index, lambda: scope().lists)
+        self._is_view = is_view
 
     @classmethod
     def from_sources(
@@ -71,7 +80,7 @@ class Engine:
                 saved vectors are used where they exist, and ranking is lexical until they do.
             progress: Told how the export and the embedding are getting on.
         """
-        config = Config(sources=_listed(sources))
+        config = Config(sources=tuple(listed(sources)))
         return cls.from_config(
             config, index_dir=index_dir, model=model, count_tokens=count_tokens, prepare=prepare, progress=progress
         )
@@ -93,7 +102,7 @@ class Engine:
         named = index_dir or config.index_dir
         folder = Path(named).expanduser().resolve() if named else None
         index = LiveIndex(
-            (*config.sources, *_listed(builtin)),
+            (*config.sources, *builtin_sources(listed(builtin))),
             folder or cache_dir().absolute() / "index",
             config.model if model is None else model,
             presets=config.presets,
@@ -101,7 +110,8 @@ class Engine:
             prepare=prepare,
             progress=progress,
         )
-        return cls(index, config, Scope.from_config(config), UsageStore(usage_path(folder)), count_tokens)
+        scope_after = functools.lru_cache(1)(lambda refreshes: Scope.from_config(config))
+        return cls(index, config, lambda: scope_after(index.refreshes), UsageStore(usage_path(folder)), count_tokens)
 
     def search(
         self,
@@ -171,7 +181,9 @@ class Engine:
 
         return meta_tools.definitions(provider)
 
-    def call_meta_tool(self, name: str, arguments: Mapping[str, Any] | str | None, chat: Conversation | None = None) -> Reply:
+    def call_meta_tool(
+        self, name: str, arguments: Mapping[str, Any] | str | None, chat: Conversation | None = None
+    ) -> Reply:
         """Answer a model's call, within `chat` if given. Bad arguments come back as an error that it can act on."""
         from discovery.integrations import meta_tools
 
@@ -197,13 +209,23 @@ class Engine:
         Its usage records are kept under `namespace`. Without one, they belong to this very combination of arguments.
         """
         allow, deny = (names if isinstance(names, str | None) else sorted(names, key=str) for names in (allow, deny))
-        scope = self.scope.narrow(allow, deny, environment)
-        usage = self.ranker.usage.within(namespace, allow, deny, environment and dict(scope.environment.variables))
-        return Engine(self._index, self.config, scope, usage, self.count_tokens)
+        environment = dict(environment) if isinstance(environment, Mapping) else environment
+
+        def scope() -> Scope:
+            return self.scope.narrow(allow, deny, environment)
+
+        variables = scope().environment.variables
+        usage = self.ranker.usage.within(namespace, allow, deny, environment and dict(variables))
+        return Engine(self._index, self.config, scope, usage, self.count_tokens, is_view=True)
+
+    def derive(self, sources: Sources) -> Engine:
+        """A separate engine over other sources, with this one's model, settings, lists and usage records."""
+        index = self._index.derive(tuple(listed(sources)))
+        return Engine(index, self.config, self._scope, self.ranker.usage, self.count_tokens, is_view=self._is_view)
 
     def add(self, sources: Sources) -> None:
         """Add to the shared index. A capability replaces the one with its id."""
-        self._index.add(_listed(sources))
+        self._index.add(tuple(listed(sources)))
 
     def remove(self, id: str) -> None:
         """Take a capability out of the shared index until it is added again. No file is changed."""
@@ -211,10 +233,10 @@ class Engine:
 
     def provide(self, name: str, sources: Sources) -> None:
         """Replace a named group of sources in one step, such as the tools of one MCP server."""
-        self._index.provide(name, _listed(sources))
+        self._index.provide(name, tuple(listed(sources)))
 
     def refresh(self) -> None:
-        """Take in changed files, and check each skill's requirements again."""
+        """Take in changed files and switches, and check each skill's requirements again."""
         self._index.refresh()
 
     def watch(self) -> Watcher:
@@ -234,6 +256,19 @@ class Engine:
         return not snapshot.entries or self._index.dense(snapshot) is not None
 
     @property
+    def scope(self) -> Scope:
+        """This view's lists and environment."""
+        return self._scope()
+
+    @property
+    def skills(self) -> SkillRegistry:
+        """This view's skills as they are now, with their slash commands and prompt blocks."""
+        from discovery.skills.registry import SkillRegistry
+
+        capabilities = self.capabilities
+        return capabilities.memo("skills", lambda: SkillRegistry.of(capabilities, self.scope))
+
+    @property
     def catalog(self) -> Catalog:
         """What the model may see, by id."""
         return self.ranker.catalog
@@ -245,8 +280,16 @@ class Engine:
 
     @property
     def problems(self) -> list[Problem]:
-        """What was skipped, repaired or shadowed, each with its path and cause."""
-        return list(self._index.problems)
+        """What was skipped, repaired or shadowed, each with its path and cause. A view has only its own files'."""
+        capabilities = self.capabilities
+        if self._is_view:
+            paths = {entry.path for entry in capabilities.entries}
+            return [
+                problem for problem in self._index.problems if problem.path in paths and problem.action == "repaired"
+            ]
+        unknown = [pin for pin in self.config.tiers.pins if not capabilities.named(pin)]
+        pins = [Problem(str(self.config.path or "pins"), f"the pin {pin!r} matches no capability") for pin in unknown]
+        return [*self._index.problems, *pins]
 
     def diagnostics(self) -> dict[str, Any]:
         """Counts and settings, as plain data."""
@@ -273,8 +316,3 @@ def discover(query: str, *arguments: Any, **options: Any) -> Result:
 @functools.cache
 def _shared_engine() -> Engine:
     return Engine.from_config()
-
-
-def _listed(sources: Sources) -> tuple[Source, ...]:
-    """A lone source stands for a list of one."""
-    return tuple(sources) if isinstance(sources, Iterable) and not isinstance(sources, str | Mapping) else (sources,)

@@ -13,6 +13,7 @@ COMMANDS = {
     "list": "catalog:list_",
     "read": "catalog:read",
     "prompt": "catalog:prompt",
+    "copy": "catalog:copy",
     "check": "check:check",
     "enable": "switches:enable",
     "disable": "switches:disable",

@@ -149,7 +149,7 @@ class Catalog(Mapping[str, CapabilityDescriptor]):
 class CatalogView:
     """The latest catalog under one filter. The filter is applied again only after a change or a refresh."""
 
-    def __init__(self, index: LiveIndex, admits: Callable[[Entry], bool]) -> None:
+    def __init__(self, index: LiveIndex, admits: Callable[[], Callable[[Entry], bool]]) -> None:
         self._index = index
         self._admits = admits
         self._latest: tuple[int, Catalog] | None = None
@@ -158,5 +158,5 @@ class CatalogView:
         """The version to use for a whole turn."""
         refreshes, snapshot, latest = self._index.refreshes, self._index.snapshot, self._latest
         if latest is None or latest[0] != refreshes or latest[1].snapshot is not snapshot:
-            latest = self._latest = refreshes, Catalog(snapshot, self._admits)
+            latest = self._latest = refreshes, Catalog(snapshot, self._admits())
         return latest[1]

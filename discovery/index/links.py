@@ -1,6 +1,5 @@
 """Finds the edges between capabilities: those declared, and those that schemas and bodies imply."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
@@ -8,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from discovery.capability import CapabilityDescriptor, Entry
-from discovery.index.names import Names, lookup_key
+from discovery.index.names import Names
 
 DEPENDS_ON = "DEPENDS_ON"
 COMPOSED_WITH = "COMPOSED_WITH"

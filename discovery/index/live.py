@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
@@ -63,6 +64,10 @@ class LiveIndex:
         self._second: Embedder | None = None
         if multilingual and self.embedder.handle.name == DEFAULT_MODEL:
             self._second = Embedder(ModelHandle(MULTILINGUAL_MODEL), progress, background=background)
+        self.derive = partial(
+            LiveIndex, folder=folder, model=model, presets={}, multilingual=multilingual, prepare=prepare, progress=None
+        )
+        """Makes an index of other sources, with these settings."""
         self._contents = _Contents(tuple(sources))
         self.name = ""
         self.refreshes = 0

@@ -16,7 +16,10 @@ PROBES = (
     ("I need a logo for my bakery", "generate image: Draw a picture or an icon from a written description."),
     ("Remind me to call the dentist on Friday", "add reminder: Create a reminder with a title and a due date."),
     ("what's NVDA trading at", "stock quote: Look up the latest price of a share by its ticker symbol."),
-    ("The pod keeps restarting with CrashLoopBackOff", "kubernetes debugging: Diagnose failing workloads in a cluster."),
+    (
+        "The pod keeps restarting with CrashLoopBackOff",
+        "kubernetes debugging: Diagnose failing workloads in a cluster.",
+    ),
     ("Put on something calm while I cook", "play music: Start a song, an album or a playlist on a speaker."),
     ("Find me a cheap flight to Lima in March", "search flights: List fares between two airports on given dates."),
     ("tell the team that the release is delayed", "send message: Post a message to a chat channel or a person."),

@@ -31,5 +31,7 @@ def prune(paths: Iterable[Path], count: int, size: float = float("inf")) -> None
 def prune_index(folder: Path) -> None:
     """Bound an index folder, and clear the drafts that killed builds left in it."""
     with contextlib.suppress(OSError):
-        prune([path for path in folder.glob("*.index.*.draft") if path.stat().st_mtime < time.time() - _DRAFT_SECONDS], 0)
+        prune(
+            [path for path in folder.glob("*.index.*.draft") if path.stat().st_mtime < time.time() - _DRAFT_SECONDS], 0
+        )
         prune(folder.glob(f"{'[0-9a-f]' * 16}*.index"), _INDEX_FILES_KEPT, _INDEX_BYTES_KEPT)

@@ -1,11 +1,11 @@
 """Ranks one view of the catalog."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from discovery.capability import Entry, Hit
+from discovery.capability import Hit
 from discovery.index.catalog import Catalog, CatalogView
 from discovery.index.live import LiveIndex
 from discovery.index.text import terms
@@ -25,17 +25,25 @@ class Ranking:
 
 
 class Ranker:
-    def __init__(self, index: LiveIndex, admits: Callable[[Entry], bool], usage: UsageStore) -> None:
+    def __init__(self, index: LiveIndex, view: CatalogView, usage: UsageStore) -> None:
         self._index = index
         self.usage = usage
-        self._view = CatalogView(index, admits)
+        self._view = view
 
     @property
     def catalog(self) -> Catalog:
         return self._view.current()
 
+    def dense(self, catalog: Catalog):
+        return self._index.dense(catalog.snapshot)
+
     def rank(
-        self, query: str, k: int = 10, history: History | None = None, kind: str | None = None, category: str | None = None
+        self,
+        query: str,
+        k: int = 10,
+        history: History | None = None,
+        kind: str | None = None,
+        category: str | None = None,
     ) -> Ranking:
         catalog = self.catalog
         allowed = catalog.mask(kind, category)
@@ -54,7 +62,9 @@ class Ranker:
                 p[link.target] = max(p[link.target], 0.9 * p[row]) * allowed[link.target]
         rows = [row for row in np.argsort(-p)[: max(k, 12)].tolist() if allowed[row]]
         hits = [Hit(snapshot.descriptor(row), float(p[row]), "fused score") for row in rows]
-        return Ranking(catalog, query, hits[:k], [hit for hit in hits if hit.score > 0.04 and hits[0].score > 0.2], not dense)
+        return Ranking(
+            catalog, query, hits[:k], [hit for hit in hits if hit.score > 0.04 and hits[0].score > 0.2], not dense
+        )
 
     def record(self, query: str, id: str) -> None:
         self.catalog.resolve(id)

@@ -118,4 +118,6 @@ class UsageStore:
                 yield database
                 database.execute("COMMIT")
         except (OSError, sqlite3.Error) as error:
-            raise StorageError(f"The usage records in {self.path} could not be used, and are unchanged: {error}") from error
+            raise StorageError(
+                f"The usage records in {self.path} could not be used, and are unchanged: {error}"
+            ) from error
