@@ -65,6 +65,8 @@ class SkillTraits(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     display_name: str | None = None
     emoji: str | None = None
     homepage: str | None = None
+    presumed_server: str | None = None
+    """For a tool of a saved reply or an API document that names no server: what its file's name suggests."""
     checksum: int = 0
     """A hash of the file's text, by which copies of one skill are told from namesakes."""
 

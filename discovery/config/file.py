@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Collection
 from dataclasses import fields as dataclass_fields
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -42,7 +43,8 @@ class _Section:
         self.where = where
         for key in self.values:
             if keys and key not in keys:
-                raise InputError(f"the key {where + key!r} is not known. {suggest(key, keys)}")
+                shown = re.sub(r"([:= ]).+", r"\1…", key, flags=re.DOTALL)  # A value may have run into its key.
+                raise InputError(f"the key {where + shown!r} is not known. {suggest(key, keys)}")
 
     def section(self, key: str, keys: Collection[str] | None = None) -> "_Section":
         return _Section(self.values.get(key), f"{self.where}{key}.", keys)
@@ -175,12 +177,14 @@ def _names(section: _Section, key: str) -> tuple[str, ...] | None:
 def _tiers(top: _Section) -> Tiers:
     """A value that is written out beats the profile's."""
     own = top.section("profiles")
-    profiles = PROFILES | {name: own.section(name, _TIER_KEYS).values for name in own.values}
-    written = {key: value for key, value in top.values.items() if key in _TIER_KEYS and value is not None}
-    limits = _Section((top.choice("profile", profiles) or {}) | written)
-    values: dict[str, Any] = {key: _number(value) for key, value in limits.values.items()}
-    values["pins"] = limits.names("pins")
-    return Tiers(**values)
+    profiles = {name: Tiers(**limits) for name, limits in PROFILES.items()}
+    profiles |= {name: Tiers(**_limits(own.section(name, _TIER_KEYS))) for name in own.values}
+    return replace(top.choice("profile", profiles) or Tiers(), **_limits(top))
+
+
+def _limits(section: _Section) -> dict[str, Any]:
+    written = (key for key in _TIER_KEYS if section.values.get(key) is not None)
+    return {key: section.names(key) if key == "pins" else _number(section.values[key]) for key in written}
 
 
 def _number(value: Any) -> Any:

@@ -44,9 +44,11 @@ class Config:
         return replace(self, skills=self.agents[name])
 
 
-def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that names the nearest valid choice, or else the choices."""
+def suggest(word: str, choices: Iterable[str], otherwise: str | None = None) -> str:
+    """A sentence that names the nearest valid choice. With none near, `otherwise` or the choices."""
     choices = list(choices)
     if near := difflib.get_close_matches(word[:100].lower(), choices, n=1):
         return f"Did you mean {near[0]!r}?"
+    if otherwise is not None:
+        return otherwise
     return f"The choices are {', '.join(choices[:30])}." if choices else "None is defined."

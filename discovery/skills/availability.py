@@ -66,13 +66,17 @@ _REASONS = {
 
 
 class Names:
-    """Matches by exact id, by name or `server/name` in any spelling, by a pattern with `*`, or by absolute folder."""
+    """Matches by exact id, by name or `server/name` in any spelling, by a pattern with `*`, or by absolute folder.
 
-    def __init__(self, names: Iterable[str]) -> None:
+    With `broad`, `tool:search` also covers that name on any server. That suits a list that takes away.
+    """
+
+    def __init__(self, names: Iterable[str], *, broad: bool = False) -> None:
+        self._broad = broad
         self._ids = frozenset([names] if isinstance(names, str) else names)
         if not all(isinstance(name, str) for name in self._ids):
             raise InputError("A list of capabilities holds ids and names, as text.")
-        self._keys = frozenset(map(name_key, self._ids))
+        self._keys = frozenset(_key(name.removeprefix("mcp__")) for name in self._ids)
         self._folders = [name for name in self._ids if os.path.isabs(name)]  # noqa: PTH117
         patterns = [fnmatch.translate(name) for name in self._ids if "*" in name]
         self._pattern = re.compile("|".join(patterns), re.IGNORECASE) if patterns else None
@@ -83,7 +87,9 @@ class Names:
         names = [item.name, f"{item.server}/{item.name}"] if item.server else [item.name]
         if item.traits and item.traits.key:
             names.append(item.traits.key)
-        if item.id in self._ids or not self._keys.isdisjoint(map(name_key, names)):
+        if self._broad:
+            names += (item.id, f"{item.kind}:{item.name}")
+        if item.id in self._ids or not self._keys.isdisjoint(map(_key, names)):
             return True
         if self._folders and item.path and is_within(item.path, self._folders):
             return True
@@ -112,7 +118,7 @@ class Scope:
             supplied={name_key(key): names for key, names in config.supplied.items()},
             disabled=Names(config.disabled) if config.disabled else None,
             skills=None if config.skills is None else Names(config.skills),
-            denied=(Names(config.exclude),) if config.exclude else (),
+            denied=(Names(config.exclude, broad=True),) if config.exclude else (),
         )
 
     def narrow(
@@ -134,7 +140,7 @@ class Scope:
             self,
             environment=environment or self.environment,
             allowed=self.allowed if allow is None else (*self.allowed, Names(allow)),
-            denied=self.denied if deny is None else (*self.denied, Names(deny)),
+            denied=self.denied if deny is None else (*self.denied, Names(deny, broad=True)),
         )
 
     def lists(self, item: Listed) -> bool:
@@ -180,6 +186,10 @@ class Scope:
         if name in supplied or (name == traits.primary_env and "api_key" in supplied):
             return True
         return bool(self.environment.variables.get(name, "").strip())
+
+
+def _key(name: str) -> str:
+    return name_key(name).replace("/", "")
 
 
 def _is_on(settings: Any, path: str) -> bool:

@@ -1,6 +1,7 @@
 """Splits a SKILL.md into its fields and its body, and repairs the frontmatter that people really write."""
 
 import re
+from contextlib import suppress
 from textwrap import dedent
 from typing import Any, NamedTuple
 
@@ -13,17 +14,18 @@ MAX_FRONTMATTER_CHARACTERS = 64_000
 _KEY = r"""["']?([A-Za-z_][\w.-]*)["']?[ \t]*:(?!//)"""
 _GATE = (
     r"""["']?(disable.?model.?invocation|user.?invocable|allow_implicit_invocation|review_gate"""
-    r"""|requires\w*|depends_on|(?:any)?bins|env|config|os|platforms|globs)["']?[ \t]*:"""
+    r"""|metadata|requires\w*|depends_on|(?:any)?bins|env|config|os|platforms|globs)["']?[ \t]*:"""
 )
 _OPENING = re.compile(r"\s*-{3,}[ \t]*\n|(?=(?:name|description):)")
 _LATE_OPENING = re.compile(r"((?:.*\n){1,8}?)-{3,}[ \t]*\n(?=(?:name|description):)")
 _FENCE = re.compile(r"^(?:-{3,}|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
 _MORE_FIELDS = re.compile(r"(?:.+\n)+?(?=-{3,}[ \t]*$)", re.MULTILINE)
 _PROSE = re.compile(rf"\n(?=\n(?:#|(?!{_KEY})[^\s-])|# )")
-_ENTRY = re.compile(rf"^{_KEY}", re.MULTILINE)
+_ENTRY = re.compile(rf'^(?<!\{{\n)(?!(?<=,\n)"){_KEY}', re.MULTILINE)  # Not a key within unindented JSON.
 _ITEM = re.compile(r"^-(?=\s)", re.MULTILINE)
 _COMMENT_LINE = re.compile(r"^#.*\n?", re.MULTILINE)
 _GATE_ON_A_LINE = re.compile(rf"^[ \t-]*{_GATE}", re.MULTILINE | re.IGNORECASE)
+_GATE_AT_THE_MARGIN = re.compile(rf"\n{_GATE}", re.IGNORECASE)
 _GATE_IN_BRACES = re.compile(rf"[{{,\s]{_GATE}", re.IGNORECASE)
 # Valid YAML that loses words: `issue #12` starts a comment, and `!` or `&` a tag or an anchor.
 _CUT_DESCRIPTION = re.compile(r"""^description:[ \t]+(?:[!&]|[^\s"'|>].* #\S)""", re.MULTILINE)
@@ -84,7 +86,11 @@ def _parse_strictly(header: str) -> dict[str, Any]:
         raise MalformedError("the frontmatter is not a mapping")
     if _CUT_DESCRIPTION.search(header):
         raise MalformedError("YAML would drop part of the description; put it in quotes")
-    return fields or {}
+    fields = fields or {}
+    for gate in _GATE_AT_THE_MARGIN.finditer(header):
+        if gate[1] not in fields and gate[0].strip() in str(fields):
+            raise MalformedError(f"an unclosed quote swallows {gate[1]!r}")
+    return fields
 
 
 def _find_true_end(header: str, fence: str, body: str) -> tuple[str, str]:
@@ -98,8 +104,7 @@ def _find_true_end(header: str, fence: str, body: str) -> tuple[str, str]:
 
 def _cut_at_prose(text: str) -> tuple[str, str]:
     """Split where the fields give way to Markdown, but never ahead of a requirement or a flag."""
-    fields_end = text.find("```") if "```" in text else len(text)
-    gates = [gate.end() for gate in _GATE_ON_A_LINE.finditer(text, endpos=fields_end)]
+    gates = [gate.end() for gate in _GATE_ON_A_LINE.finditer(text.partition("\n```")[0])]
     prose = _PROSE.search(text, max(gates, default=0))
     if prose:
         return text[: prose.end()], text[prose.end() :]
@@ -121,14 +126,13 @@ def _repair_value(key: str, source: str, depth: int) -> Any:
     """Read what follows a key or a dash: as JSON5, as YAML, as a block to repair in turn, or else as plain text."""
     if depth > MAX_NESTING:
         raise InputError(f"it is nested more than {MAX_NESTING} levels deep")
-    try:
-        return parse_json(source) if source.lstrip().startswith(("{", "[")) else _parse_value(key, source)
-    except MalformedError:
-        pass
-    try:
-        return _parse_value(key, source)
-    except MalformedError:
-        pass
+    if source.lstrip().startswith(("{", "[", '"')):
+        with suppress(MalformedError):
+            return parse_json(source)
+    with suppress(MalformedError):
+        fields = _parse_strictly(f"{key}: {source}")
+        if len(fields) == 1:
+            return fields[key]
     same_line, _, below = source.partition("\n")
     same_line, block = re.sub(r"^(#.*|[|>][-+]?)$", "", same_line.strip()), dedent(_COMMENT_LINE.sub("", below))
     if not same_line and key != "description":
@@ -140,15 +144,12 @@ def _repair_value(key: str, source: str, depth: int) -> Any:
     if key == "item" and _ENTRY.match(same_line):
         return _repair_mapping(dedent(" " + source), depth + 1)
     value = " ".join(f"{same_line} {block}".split())
-    _refuse_if_gate(_GATE_ON_A_LINE.search(block) if key == "description" else _GATE_IN_BRACES.search(" " + value))
+    if key == "description":
+        _refuse_if_gate(_GATE_ON_A_LINE.search(block))
+    else:
+        _refuse_if_gate(_GATE_IN_BRACES.search(" " + value))
+        value = value.partition(" # ")[0]
     return value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "\"'" else value
-
-
-def _parse_value(key: str, source: str) -> Any:
-    fields = _parse_strictly(f"{key}: {source}")
-    if len(fields) > 1:
-        raise MalformedError("the value holds another key")
-    return fields[key]
 
 
 def _refuse_if_gate(gate: re.Match[str] | None) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -20,7 +22,8 @@ MAX_WORDS = 2_000
 _EXEMPT = frozenset(map(name_key, EXEMPT_TOOLS))
 _PATH_KEY = re.compile(r"(?:path|file|filename|source|destination|target)s?$")
 _PATCHED = re.compile(r"^\*\*\* (?:\w+ File|Move to): *(.+?)\s*$", re.MULTILINE)
-_WORD = re.compile(r""""([^"\n]*)"|'([^'\n]*)'|([^\s"';,|&<>()=`]+)""")
+_WORD = re.compile(r"""[^\s"';,|&<>()=`]+""")
+_QUOTED = re.compile(r"""(["'])(.{1,300}?)\1""")
 _DIRECTORY_CHANGE = re.compile(r"""\bcd\s+["']?([^\s"';&|)]+)""")
 
 
@@ -39,23 +42,39 @@ class _Host(Protocol):
     def config(self) -> Any: ...
 
 
-class PathGate:
-    """The gate for one conversation with an engine, or with a view of one."""
+class _Chat(Protocol):
+    @property
+    def loaded(self) -> set[str]: ...
 
-    def __init__(self, engine: _Host, *, cwd: StrPath | None = None, seen: Iterable[str] = ()) -> None:
-        self._engine = engine
-        self._cwd = cwd
+    def load(self, name: str, /) -> str: ...
+
+
+class PathGate:
+    """The gate for one conversation with an engine, or with a view of one.
+
+    Given the engine's own `chat`, it keeps its marks there, and follows what that has sent and when it is compacted.
+    """
+
+    def __init__(
+        self, engine: _Host, chat: _Chat | None = None, *, cwd: StrPath | None = None, seen: Iterable[str] = ()
+    ) -> None:
+        self._engine, self._chat, self._cwd = engine, chat, cwd
         self.enabled: bool = engine.config.path_gate
         self.seen = set(seen)
         """The skills whose bodies are in the model's context. Store it to resume the conversation."""
 
-    def check(self, tool: str, arguments: Mapping[str, Any]) -> str | None:
+    def check(self, tool: str, arguments: Mapping[str, Any] | str) -> str | None:
         """Call this before a tool runs. If it gives a text, return that to the model and do not run the tool."""
         if not self.enabled:
             return None
         catalog = self._engine.catalog
-        matches = gated(catalog.entries, tool, arguments, self.seen, self._cwd)
-        self.seen.update(matches)
+        seen = self.seen | self._chat.loaded if self._chat else self.seen
+        matches = gated(catalog.entries, tool, arguments, seen, self._cwd)
+        for id in matches:
+            if self._chat:
+                self._chat.load(id)
+            else:
+                self.seen.add(id)
         return refusal_text([(catalog[id], path) for id, path in matches.items()]) if matches else None
 
     def loaded(self, *ids: str) -> None:
@@ -70,7 +89,7 @@ class PathGate:
 def gated(
     entries: Iterable[Entry | CapabilityDescriptor],
     tool: str,
-    arguments: Mapping[str, Any],
+    arguments: Mapping[str, Any] | str,
     seen: Collection[str] = (),
     cwd: StrPath | None = None,
 ) -> dict[str, str]:
@@ -79,7 +98,10 @@ def gated(
     if not claims.keys() - set(seen) or name_key(tool.rpartition("__")[2]) in _EXEMPT:
         return {}
     here = _absolute(os.fspath(cwd or "."), "")
-    paths = {_absolute(path, here): path for path in _paths(arguments, tool) if "\0" not in path}
+    if isinstance(arguments, str):  # OpenAI gives JSON text, or for a free-form tool the input itself.
+        with contextlib.suppress(ValueError):
+            arguments = json.loads(arguments)
+    paths = {_absolute(path, here): path for path in _paths(arguments, "command") if "\0" not in path}
     anchors = list(dict.fromkeys((here, *map(str, workspace_folders(here)))))
     matches = {id: _first_match(globs, paths, anchors) for id, globs in sorted(claims.items()) if id not in seen}
     return {id: paths[path] for id, path in matches.items() if path}
@@ -118,8 +140,8 @@ def _paths(value: Any, key: str) -> Iterator[str]:
     elif key in ("command", "cmd", "patch", "input") and "*** Begin Patch" in value:
         yield from _PATCHED.findall(value)
     elif key in ("command", "cmd"):
-        words = dict.fromkeys("".join(groups) for groups in _WORD.findall(value))
-        paths = [word for word in words if word and word[0] != "-" and "://" not in word][:MAX_WORDS]
+        words = dict.fromkeys([*_WORD.findall(value), *(quoted for _, quoted in _QUOTED.findall(value))])
+        paths = [word for word in words if word[0] != "-" and "://" not in word][:MAX_WORDS]
         yield from paths
         for folder in _DIRECTORY_CHANGE.findall(value)[:4]:
             yield from (f"{folder}/{path}" for path in paths)

@@ -12,9 +12,10 @@ from discovery.capability import CapabilityDescriptor, Problem, name_key
 from discovery.config import Config, load_config
 from discovery.config.record import suggest
 from discovery.errors import InputError, NotFoundError
-from discovery.skills import files, prompts
+from discovery.skills import prompts
 from discovery.skills.availability import Environment, Names, Scope, Unmet
 from discovery.skills.commands import Command, Invocation, build_commands, resolve_command
+from discovery.skills.copies import copy_skills
 from discovery.sources.precedence import read_all
 from discovery.sources.roots import StrPath
 from discovery.sources.scan import Source, builtin_sources, listed
@@ -54,6 +55,14 @@ class SkillRegistry:
         """The skills of a config, or of the usual folders, over the host application's `builtin` ones."""
         config = config if isinstance(config, Config) else load_config(config)
         return cls([*config.sources, *builtin_sources(builtin)], scope=Scope.from_config(config))
+
+    @classmethod
+    def of(cls, capabilities: Mapping[str, CapabilityDescriptor], scope: Scope | None = None) -> SkillRegistry:
+        """The skills among capabilities that are already loaded."""
+        registry = cls(scope=scope)
+        registry._registered = {id: each for id, each in capabilities.items() if each.kind == "skill"}
+        registry._skills = dict(sorted(registry._registered.items()))
+        return registry
 
     def load(self, sources: Sequence[Source]) -> int:
         """Add sources, below those already loaded. Returns how many skills that added."""
@@ -108,16 +117,16 @@ class SkillRegistry:
     def select(self, names: str | Iterable[str]) -> SkillRegistry:
         """A registry of `"all"`, `"none"` or the named skills. An unknown name raises `NotFoundError`."""
         wanted = [] if names == "none" else ["*"] if names == "all" else [names] if isinstance(names, str) else names
-        chosen = SkillRegistry(scope=self.scope)
+        chosen: dict[str, Skill] = {}
         for name in wanted:
             matcher = Names([name])
-            matches = {skill.id: skill for skill in self if skill in matcher or prompts.handle(skill) == name}
-            if not matches and "*" not in name:
+            found = {skill.id: skill for skill in self if skill in matcher or prompts.handle(skill) == name}
+            if not found and "*" not in name:
                 raise NotFoundError(f"No skill is named {name!r}. {suggest(name, map(prompts.handle, self))}")
-            chosen._registered |= matches
-        chosen._set(dict(chosen._registered))
-        chosen.version = self.version
-        return chosen
+            chosen |= found
+        selection = SkillRegistry.of(chosen, self.scope)
+        selection.version = self.version
+        return selection
 
     def categories(self) -> list[str]:
         """The distinct categories, sorted."""
@@ -151,11 +160,7 @@ class SkillRegistry:
             systems = (skill.traits or NO_TRAITS).os
             needs = {name_key(name.removeprefix("tool:")) for name in skill.depends_on}
             return (
-                matches_text(skill, text)
-                and all(
-                    wanted is None or wanted.casefold() in (value.casefold() for value in values if value)
-                    for wanted, values in ((category, [skill.category]), (tag, skill.tags), (source, [skill.source]))
-                )
+                matches(skill, text, category=category, tag=tag, source=source)
                 and (platform is None or not systems or platform_name(platform) in systems)
                 and (tools is None or needs <= at_hand)
             )
@@ -212,7 +217,7 @@ class SkillRegistry:
 
     def copy_to(self, folder: StrPath) -> list[Path]:
         """Copy the skills that the model may see into `folder`, such as a workspace's `.agent/skills`."""
-        return files.copy_skills(self.model_invocable(), folder)
+        return copy_skills(self.model_invocable(), folder)
 
     def _read(self, sources: list[Source]) -> None:
         capabilities, self.problems = read_all(sources)
@@ -226,8 +231,13 @@ class SkillRegistry:
         self.version += 1
 
 
-def matches_text(capability: CapabilityDescriptor, text: str) -> bool:
-    """Whether `text` is part of its name, description, tags or keywords, ignoring case."""
-    title = (capability.traits or NO_TRAITS).display_name or ""
-    fields = (capability.name, title, capability.description, *capability.tags, *capability.keywords)
-    return any(text.casefold() in field.casefold() for field in fields)
+def matches(
+    item: CapabilityDescriptor, text: str, *, category: str | None, tag: str | None, source: str | None
+) -> bool:
+    """Whether `text` is part of its name, description, tags or keywords, and it has the labels given."""
+    title = (item.traits or NO_TRAITS).display_name or ""
+    searched = (item.name, title, item.description, *item.tags, *item.keywords)
+    return any(text.casefold() in field.casefold() for field in searched) and all(
+        wanted is None or wanted.casefold() in (label.casefold() for label in labels if label)
+        for wanted, labels in ((category, [item.category]), (tag, item.tags), (source, [item.source]))
+    )

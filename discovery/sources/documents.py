@@ -1,12 +1,12 @@
 """Reads YAML and JSON into plain JSON values, within the stated limits."""
 
+import json
 import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import yaml
 
 from discovery.errors import InputError
@@ -44,18 +44,20 @@ def read_text(path: str, limit: int = MAX_FILE_BYTES) -> str:
 def parse_json(text: str) -> Any:
     """JSON, or the JSON5 that people write by hand: comments, trailing commas and bare keys."""
     try:
-        return check_nesting(msgspec.json.decode(text))
+        return _storable(json.loads(text))
     except RecursionError:
         raise InputError(_TOO_DEEP) from None
-    except msgspec.DecodeError as error:
+    except json.JSONDecodeError as error:
         import pyjson5
 
         try:
             return _storable(pyjson5.decode(text, MAX_NESTING))
         except pyjson5.Json5NestingTooDeep:
             raise InputError(_TOO_DEEP) from None
-        except (pyjson5.Json5Exception, ValueError):
-            raise MalformedError(str(error)) from error
+        except (pyjson5.Json5Exception, OverflowError):
+            raise MalformedError(f"invalid JSON at line {error.lineno}, column {error.colno}: {error.msg}") from error
+    except ValueError as error:
+        raise InputError(str(error)) from error
 
 
 def parse_yaml(text: str, *, typed: bool = True) -> Any:
@@ -76,26 +78,17 @@ def parse_yaml(text: str, *, typed: bool = True) -> Any:
     return documents if len(documents) > 1 else next(iter(documents), None)
 
 
-def check_nesting(value: Any) -> Any:
-    """Return `value`, or refuse it if it is nested past the limit."""
-    level = [value] if isinstance(value, dict | list) else []
-    for _ in range(MAX_NESTING + 1):
-        if not level:
-            return value
-        groups = (item.values() if isinstance(item, dict) else item for item in level)
-        level = [child for group in groups for child in group if type(child) in (dict, list)]
-    raise InputError(_TOO_DEEP)
-
-
-def _storable(value: Any) -> Any:
-    """Replace what JSON5 can say and JSON cannot: NaN, infinities and halves of surrogate pairs."""
-    if isinstance(value, dict):
-        return {_storable(key): _storable(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_storable(item) for item in value]
+def _storable(value: Any, depth: int = 1) -> Any:
+    """Refuse a value that is nested too deeply, and replace what strict JSON lacks: NaN and lone surrogates."""
     if isinstance(value, str):
-        return value.encode("utf-8", "replace").decode()
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+        return value if value.isascii() else value.encode("utf-8", "replace").decode()
+    if not isinstance(value, dict | list):
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+    if depth > MAX_NESTING:
+        raise InputError(_TOO_DEEP)
+    if isinstance(value, list):
+        return [_storable(item, depth + 1) for item in value]
+    return {_storable(key): _storable(item, depth + 1) for key, item in value.items()}
 
 
 class _Builder:
@@ -111,7 +104,7 @@ class _Builder:
         while (event := self._next()) is not None:
             if type(event) is yaml.DocumentStartEvent:
                 value = self._value(self._next(), 1, False)
-                yield check_nesting(value) if self._aliased else value
+                yield _storable(value) if self._aliased else value
 
     def _value(self, event: Any, depth: int, in_flow: bool) -> Any:
         kind, aliased_before, last = type(event), self._aliased, event

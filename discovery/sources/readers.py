@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from discovery.capability import CapabilityDescriptor, Problem, name_key
 from discovery.errors import InputError
 from discovery.skills.dialects import read_skill
@@ -16,10 +18,11 @@ from discovery.sources.origin import Reading
 from discovery.sources.roots import Root
 from discovery.sources.tools import describe, find_listing
 from discovery.sources.walk import Found
+from discovery.traits import NO_TRAITS
 
 # A file in a folder is reported as broken only if its name or its text shows that it was meant for us.
 _MEANT_FOR_US = re.compile(
-    r"""(?:input_?schema|openapi)["']?\s*:|(?:kind|type)["']?\s*:\s*["']?(?:tool|skill|function)\b"""
+    r"""(?:input_?schema|openapi|swagger)["']?\s*:|(?:kind|type)["']?\s*:\s*["']?(?:tool|skill|function|extension|channel|voice)\b"""
     r"""|parameters["']?\s*:\s*\{?\s*["']?(?:type|properties)\b""",
     re.IGNORECASE,
 )
@@ -65,10 +68,10 @@ def read_object(source: Any) -> Sequence[CapabilityDescriptor]:
 
 
 def _label(root_path: str, found: Found) -> str:
-    root = Path(root_path)
-    if root_path != found.path:
-        return root.name
-    return root.stem if found.form == "named" else root.parent.name
+    """A list of tools is labelled by its own name, and a skill by its root's."""
+    if found.form in ("named", "data"):
+        return Path(found.path).stem
+    return Path(root_path).parent.name if root_path == found.path else Path(root_path).name
 
 
 def _read_data(found: Found, source: str, server: str | None) -> Reading:
@@ -104,9 +107,12 @@ def _read_data(found: Found, source: str, server: str | None) -> Reading:
         except InputError as error:
             problems.append(Problem(found.path, f"item {number}: {error}"))
     if one_server and not server:
-        # A guessed server stays out of the id, until `settle` needs it to tell two servers' tools apart.
-        guess = None if name_key(file.stem) in _PLAIN_FILE_NAMES else file.stem
-        capabilities = [each if each.server else replace(each, server=guess) for each in capabilities]
+        # The name is only a guess, so it is not used until another server offers a tool of the same name.
+        guess = file.parent.name if name_key(file.stem) in _PLAIN_FILE_NAMES else file.stem
+        capabilities = [
+            replace(each, traits=msgspec.structs.replace(each.traits or NO_TRAITS, presumed_server=guess))
+            for each in capabilities
+        ]
     return Reading(capabilities, problems)
 
 

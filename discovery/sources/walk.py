@@ -1,11 +1,11 @@
 """Lists the files under a root that may hold capabilities. It opens none of them."""
 
 # A restart costs little but this walk, so it uses strings and not pathlib.
-# ruff: noqa: PTH100, PTH110, PTH111, PTH112, PTH113, PTH118
+# ruff: noqa: PTH100, PTH110, PTH111, PTH112, PTH113, PTH114, PTH118, PTH119, PTH120
 
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from discovery.capability import Problem
@@ -16,6 +16,7 @@ from discovery.sources.roots import Root, is_within
 DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".json5", ".jsonc", ".yaml", ".yml")
 MANIFEST_NAMES = ("capability.yaml", "capability.yml")
 SKILL_NAME = "skill.md"
+MAIN_NAMES = (SKILL_NAME, *MANIFEST_NAMES)
 VENDORED = frozenset({"node_modules", "__pycache__", "site-packages", ".git"})
 _OUTSIDE = "it leads outside the workspace and your own skill folders; name it with --from or --config to trust it"
 
@@ -41,8 +42,8 @@ class Walk:
         self.root = root
         self.path = os.path.abspath(os.path.expanduser(root.path))
         self.problems: list[Problem] = []
-        self.passed_over: list[str] = []
-        """The dot-folders that were not searched."""
+        self.dot_names: list[str] = []
+        """The dot-folders and dot-files that were left alone."""
         self.links: list[str] = []
         """Where the links that were followed lead."""
 
@@ -93,7 +94,7 @@ class Walk:
                 if name in VENDORED:
                     continue
                 if name[0] == ".":
-                    self.passed_over.append(entry.path)
+                    self.dot_names.append(entry.path)
                 elif _is_folder(entry):
                     if depth >= MAX_NESTING:
                         self.problems.append(Problem(entry.path, f"it is more than {MAX_NESTING} folders deep"))
@@ -134,7 +135,8 @@ class Walk:
 
     def _files_below(self, folder: str) -> tuple[str, ...]:
         """A manifest may name any file in its folder, and which one is not known until it is read."""
-        return tuple(path for path in files_below(folder) if self._permits(path, os.path.realpath(path)))
+        own = [os.path.realpath(folder)]
+        return tuple(path for path in files_below(folder) if is_within(os.path.realpath(path), own))
 
 
 def files_below(folder: str, *, hidden: bool = False) -> Iterator[str]:
@@ -145,6 +147,26 @@ def files_below(folder: str, *, hidden: bool = False) -> Iterator[str]:
             path = os.path.join(parent, name)
             if (hidden or name[0] != ".") and os.path.isfile(path) and path == _printable(path):
                 yield path
+
+
+def passed_over(roots: Iterable[Root]) -> list[Problem]:
+    """The skills that lie under `roots` and are not loaded, because they are inside a skill or a dot-folder."""
+    loaded: set[str] = set()
+    unsearched: dict[str, str] = {}
+    for walk in map(Walk, roots):
+        for found in walk:
+            loaded.update((found.real, *map(os.path.realpath, found.companions)))
+            if os.path.basename(found.path).lower() in MAIN_NAMES and found.path != walk.path:
+                unsearched[os.path.dirname(found.path)] = "the skill"
+        unsearched |= {folder: "the dot-folder" for folder in walk.dot_names if not os.path.islink(folder)}
+    return [
+        Problem(path, f"it lies inside {place} {folder}; name its folder as a source to load it")
+        for folder, place in unsearched.items()
+        for path in files_below(folder, hidden=True)
+        if os.path.basename(path).lower() == SKILL_NAME
+        and os.path.realpath(path) not in loaded
+        and (place != "the skill" or os.path.dirname(path) != folder)
+    ]
 
 
 def _main_file(names: list[str]) -> str | None:
