@@ -2,5 +2,6 @@
 
 from discovery.config.finding import load_config
 from discovery.config.record import Config
+from discovery.config.switches import refreshed
 
-__all__ = ["Config", "load_config"]
+__all__ = ["Config", "load_config", "refreshed"]

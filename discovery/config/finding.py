@@ -8,7 +8,7 @@ from pathlib import Path
 import platformdirs
 
 from discovery.config.record import Config
-from discovery.config.switches import apply_switches
+from discovery.config.switches import with_switches
 from discovery.errors import InputError, SourceError
 from discovery.sources.roots import Confinement, StrPath, usual_roots, workspace_folders
 
@@ -28,14 +28,14 @@ def load_config(
     if sources:
         if configs := [source for source in sources if Path(source).name in FILE_NAMES]:
             raise InputError(f"{configs[0]} is a config, not a source. Give it with --config.")
-        return apply_switches(Config(sources=tuple(Path(source).expanduser().absolute() for source in sources)))
+        return with_switches(Config(sources=tuple(Path(source).expanduser().absolute() for source in sources)))
     file, confinement = _find(path or os.environ.get("DISCOVERY_CONFIG"), start)
     if file is None:
-        return apply_switches(Config(sources=tuple(usual_roots(start))))
+        return with_switches(Config(sources=tuple(usual_roots(start))))
 
     from discovery.config.file import read_config
 
-    config = apply_switches(replace(read_config(file, confinement, start), path=file))
+    config = with_switches(replace(read_config(file, confinement, start), path=file))
     agent = os.environ.get("DISCOVERY_AGENT")
     return config.for_agent(agent) if agent and config.agents else config
 

@@ -1,14 +1,21 @@
 """The settings of one catalog."""
 
-import difflib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from discovery.errors import InputError
 from discovery.sources.scan import Source
 from discovery.tiers import Tiers
+
+
+class Switches(NamedTuple):
+    """What `discovery disable` and `discovery enable` say about one config."""
+
+    off: tuple[str, ...] = ()
+    on: tuple[str, ...] = ()
+    """These overrule the config's `disabled` and add to its `skills`, but not to an agent's own list."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,12 +35,16 @@ class Config:
     """Each agent's own selection, which replaces `skills`."""
     exclude: tuple[str, ...] = ()
     disabled: tuple[str, ...] = ()
-    """What `entries` and `discovery disable` have switched off."""
+    """What `entries` switches off."""
+    switches: Switches | None = None
+    """None for a config that was made in code, which the user's switches do not bind."""
     supplied: Mapping[str, Collection[str]] = field(default_factory=dict)
     """The names of the variables that each entry supplies."""
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """What a skill's `requires.config` is looked up in."""
     path_gate: bool = True
+    agent: str | None = None
+    """The agent whose own list `skills` is."""
     path: Path | None = None
     """The file that it was read from."""
 
@@ -41,11 +52,13 @@ class Config:
         """This config with one agent's selection of skills."""
         if name not in self.agents:
             raise InputError(f"There is no agent {name!r} under agents. {suggest(name, self.agents)}")
-        return replace(self, skills=self.agents[name])
+        return self if self.agents[name] == self.skills else replace(self, skills=self.agents[name], agent=name)
 
 
 def suggest(word: str, choices: Iterable[str], otherwise: str | None = None) -> str:
     """A sentence that names the nearest valid choice. With none near, `otherwise` or the choices."""
+    import difflib
+
     choices = list(choices)
     if near := difflib.get_close_matches(word[:100].lower(), choices, n=1):
         return f"Did you mean {near[0]!r}?"

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import msgspec
 
-from discovery.capability import CapabilityDescriptor, name_key
-from discovery.config.record import Config
+from discovery.capability import CapabilityDescriptor
+from discovery.config.record import Config, Switches
 from discovery.errors import StorageError
 from discovery.folders import data_dir
 
 VERSION = 1
 
 
-class _Switches(msgspec.Struct):
+class _Stored(msgspec.Struct):
     version: int
     disabled: list[str] = []
     """The ids that are off, wherever they are found."""
@@ -21,16 +21,15 @@ class _Switches(msgspec.Struct):
     """For each config file, the ids and names that are on although it switches them off or does not select them."""
 
 
-def apply_switches(config: Config) -> Config:
-    """The config as the user's switches leave it."""
-    switches = _read()
-    enabled = switches.enabled.get(str(config.path), [])
-    keys = set(map(name_key, enabled))
-    return replace(
-        config,
-        disabled=(*(name for name in config.disabled if name_key(name) not in keys), *switches.disabled),
-        skills=None if config.skills is None else (*config.skills, *enabled),
-    )
+def with_switches(config: Config) -> Config:
+    """The config with the user's switches as they are now."""
+    stored = _read()
+    return replace(config, switches=Switches(tuple(stored.disabled), tuple(stored.enabled.get(str(config.path), ()))))
+
+
+def refreshed(config: Config) -> Config:
+    """A loaded config with its switches read again. One that was made in code is returned as it is."""
+    return config if config.switches is None else with_switches(config)
 
 
 def set_switch(capability: CapabilityDescriptor, on: bool, overriding: Path | None = None) -> None:
@@ -61,12 +60,12 @@ def _file() -> Path:
     return data_dir() / "switches.json"
 
 
-def _read() -> _Switches:
+def _read() -> _Stored:
     """A damaged file is an error, because ignoring it would switch everything back on."""
     try:
-        switches = msgspec.json.decode(_file().read_text(encoding="utf-8-sig"), type=_Switches)
+        switches = msgspec.json.decode(_file().read_text(encoding="utf-8-sig"), type=_Stored)
     except (FileNotFoundError, NotADirectoryError):
-        return _Switches(VERSION)
+        return _Stored(VERSION)
     except (OSError, ValueError, msgspec.DecodeError) as error:
         raise StorageError(f"{_file()} cannot be read: {error}. Mend it, or delete it to switch all on.") from error
     if switches.version > VERSION:

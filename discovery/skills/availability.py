@@ -113,11 +113,14 @@ class Scope:
     @classmethod
     def from_config(cls, config: Config) -> Scope:
         """The scope that a config describes, on this machine."""
+        off, on = config.switches or ((), ())
+        overruled = set(map(name_key, on))
+        disabled = [*off, *(name for name in config.disabled if name_key(name) not in overruled)]
         return cls(
             settings=config.settings,
             supplied={name_key(key): names for key, names in config.supplied.items()},
-            disabled=Names(config.disabled) if config.disabled else None,
-            skills=None if config.skills is None else Names(config.skills),
+            disabled=Names(disabled) if disabled else None,
+            skills=None if config.skills is None else Names((*config.skills, *(() if config.agent else on))),
             denied=(Names(config.exclude, broad=True),) if config.exclude else (),
         )
 

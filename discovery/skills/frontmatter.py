@@ -133,6 +133,7 @@ def _repair_value(key: str, source: str, depth: int) -> Any:
         fields = _parse_strictly(f"{key}: {source}")
         if len(fields) == 1:
             return fields[key]
+    _refuse_if_gate(_GATE_AT_THE_MARGIN.search(source))
     same_line, _, below = source.partition("\n")
     same_line, block = re.sub(r"^(#.*|[|>][-+]?)$", "", same_line.strip()), dedent(_COMMENT_LINE.sub("", below))
     if not same_line and key != "description":

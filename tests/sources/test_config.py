@@ -3,10 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from discovery import SkillRegistry
-from discovery.config import load_config
+from discovery import CapabilityDescriptor, SkillRegistry
+from discovery.config import Config, load_config, refreshed
+from discovery.config.switches import set_switch
 from discovery.errors import InputError, SourceError, StorageError
 from discovery.folders import data_dir
+from discovery.skills.availability import Scope
 from discovery.sources.precedence import read_all
 from discovery.tiers import Tiers
 
@@ -80,8 +82,25 @@ def test_version_1_switches_open_whole(tmp_path):
     (data_dir() / "switches.json").write_text(SWITCHES_1.replace("CONFIG", str(file)))
     config = load_config(file)
 
-    assert config.disabled == ("skill:style",)
-    assert "skill:legacy" in config.skills
+    assert config.switches == (("skill:style",), ("skill:legacy", "legacy"))
+
+
+def test_a_refreshed_config_follows_the_switches_unless_it_was_made_in_code():
+    skill = CapabilityDescriptor(kind="skill", name="a")
+    config = load_config()
+    set_switch(skill, False)
+    off = refreshed(config)
+    set_switch(skill, True)
+
+    assert [Scope.from_config(each).admits(skill) for each in (config, off, refreshed(off))] == [True, False, True]
+    assert refreshed(Config()) == Config()
+
+
+def test_enabling_a_skill_does_not_widen_an_agents_own_list():
+    skill = CapabilityDescriptor(kind="skill", name="c")
+    set_switch(skill, True, overriding=write(".", "skills: [a]\nagents: {own: [b], heir: }"))
+
+    assert [Scope.from_config(load_config().for_agent(name)).admits(skill) for name in ("own", "heir")] == [False, True]
 
 
 @pytest.mark.parametrize("content", ["{", '{"version": 2}'])
