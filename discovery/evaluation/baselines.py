@@ -48,7 +48,7 @@ def dense_baseline(capabilities: Sequence[CapabilityDescriptor], model: str = BA
     """Cosine similarity, by sentence-transformers and a flat FAISS index."""
     import faiss
 
-    encoder = _load(model)
+    encoder = load_model(model)
     vectors = encoder.encode_document([plain_text(item) for item in capabilities], normalize_embeddings=True)
     index = faiss.IndexFlatIP(vectors.shape[1])
     index.add(vectors)
@@ -61,9 +61,12 @@ def dense_baseline(capabilities: Sequence[CapabilityDescriptor], model: str = BA
 
 
 @cache
-def _load(model: str) -> Any:
+def load_model(model: str) -> Any:
+    """A sentence-transformers model, from the local cache if it is there."""
     from sentence_transformers import SentenceTransformer
+    from transformers.utils.logging import disable_progress_bar
 
+    disable_progress_bar()
     try:
         return SentenceTransformer(model, device="cpu", local_files_only=True)
     except OSError:

@@ -21,3 +21,15 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     def needs_nothing(self) -> bool:
         """Whether the right answer is silence. A request that only rules some capabilities out may need others."""
         return self.relevant is not None and not self.relevant
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether an answer to it can be wrong."""
+        return self.relevant is not None or bool(self.irrelevant)
+
+    @property
+    def expectation(self) -> str:
+        """Which of the four sorts of request it is, in the words of the report."""
+        if self.relevant is None:
+            return "only rule out" if self.irrelevant else "no label"
+        return "need something" if self.relevant else "need nothing"

@@ -1,0 +1,122 @@
+"""What can be said without labels: look-alikes, thin descriptions, and requests that nothing serves."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import faiss
+import msgspec
+import numpy as np
+
+from discovery.capability import CapabilityDescriptor
+from discovery.engine import Engine
+from discovery.evaluation.request import Request
+from discovery.index.arrays import Floats
+from discovery.index.catalog import Catalog
+from discovery.index.dense import Dense
+from discovery.index.probes import similarity_scale
+from discovery.index.text import WORD, clean, terms
+
+# Likeness is a cosine, rescaled so that unrelated texts have 0 under any model.
+_DUPLICATE = 0.9
+_CONFUSABLE = 0.7
+_SAME_TOPIC = 0.3
+_NEIGHBOURS = 3
+_FEWEST_TERMS = {"skill": 5}
+"""How many search terms a description must add to the name. Other kinds, whose names say more, need one."""
+_TOPIC_WORDS = 4
+
+
+class Finding(msgspec.Struct, frozen=True):
+    """A `near-duplicate` or `confusable` pair, or a `thin` description."""
+
+    kind: str
+    capabilities: Sequence[str]
+    cause: str
+    advice: str
+
+
+class Gap(msgspec.Struct, frozen=True):
+    """Requests on one subject that nothing serves, the most typical first."""
+
+    words: Sequence[str]
+    queries: Sequence[str]
+
+
+def audit(engine: Engine) -> list[Finding]:
+    """The likest pairs first, then the thin descriptions."""
+    catalog = engine.catalog
+    dense = engine.ranker.dense(catalog)
+    return [*(_look_alikes(catalog, dense) if dense else ()), *filter(None, map(_thin, catalog.values()))]
+
+
+def find_gaps(engine: Engine, requests: Sequence[Request]) -> list[Gap]:
+    """Group the requests for which nothing is found, small talk aside. The largest group is first."""
+    rankings = (engine.ranker.rank(request.query, 0, request.history) for request in requests)
+    counts = Counter(ranking.query for ranking in rankings if not ranking.needed and not ranking.small_talk)
+    dense = engine.ranker.dense(engine.catalog)
+    if not counts or dense is None:
+        return []
+    queries = list(counts)
+    groups = _groups(dense.model.queries(queries), _cosine(_SAME_TOPIC, dense))
+    members = [[queries[row] for row in rows for _ in range(counts[queries[row]])] for rows in groups]
+    return [Gap(_topic(group), group) for group in sorted(members, key=len, reverse=True)]
+
+
+def _cosine(likeness: float, dense: Dense) -> float:
+    unrelated = float(similarity_scale(dense.model)[1])
+    return unrelated + likeness * (1 - unrelated)
+
+
+def _look_alikes(catalog: Catalog, dense: Dense) -> Iterator[Finding]:
+    ids, vectors = list(catalog), dense.vectors[catalog.visible]
+    cosines, rows = faiss.knn(vectors, vectors, min(_NEIGHBOURS + 1, len(ids)), faiss.METRIC_INNER_PRODUCT)
+    duplicate, confusable = _cosine(_DUPLICATE, dense), _cosine(_CONFUSABLE, dense)
+    linked = {frozenset((edge.source, edge.target)) for edge in catalog.edges()}  # These are meant to come together.
+    pairs = {
+        frozenset((ids[row], ids[rows[row, place]])): float(cosines[row, place])
+        for row, place in np.argwhere(cosines >= confusable)
+        if row != rows[row, place]
+    }
+    for pair, cosine in sorted(pairs.items(), key=lambda item: (-round(item[1], 4), sorted(item[0]))):
+        cause = f"Their similarity is {cosine:.2f}."
+        if cosine >= duplicate:
+            yield Finding("near-duplicate", sorted(pair), cause, "Merge them, disable one, or say how they differ.")
+        elif pair not in linked:
+            advice = 'Open each description with what sets it apart, and end it with "Not for ...".'
+            yield Finding("confusable", sorted(pair), cause, advice)
+
+
+def _thin(capability: CapabilityDescriptor) -> Finding | None:
+    written = " ".join((capability.description, *capability.tags, *capability.keywords))
+    added = set(terms(written)) - set(terms(capability.name))
+    if len(added) >= _FEWEST_TERMS.get(capability.kind, 1):
+        return None
+    cause = f"Search terms beyond its name: {len(added)}, in {capability.description[:100]!r}."
+    return Finding("thin", [capability.id], cause, "Say what it does and when to use it, in a user's words.")
+
+
+def _groups(vectors: Floats, cosine: float) -> Iterator[list[int]]:
+    """The row with the most close neighbours takes them, and so on down. No chain joins unrelated subjects."""
+    index = faiss.IndexFlatIP(vectors.shape[1])
+    index.add(vectors)
+    starts, _, neighbours = index.range_search(vectors, cosine)
+    free = np.ones(len(vectors), dtype=bool)
+    for centre in np.argsort(-np.diff(starts.astype(int)), kind="stable").tolist():
+        if free[centre]:
+            free[centre] = False
+            near = neighbours[starts[centre] : starts[centre + 1]]
+            rows = near[free[near]]
+            free[rows] = False
+            yield [centre, *rows.tolist()]
+
+
+def _topic(queries: Sequence[str]) -> list[str]:
+    """The words that most of the requests have, in the first spelling met."""
+    spellings: dict[str, str] = {}
+    uses: Counter[str] = Counter()
+    for query in queries:
+        words = {stems[0]: word.casefold() for word in WORD.findall(clean(query)) if (stems := terms(word))}
+        spellings = words | spellings
+        uses.update(list(words))
+    common = uses.most_common(_TOPIC_WORDS)
+    return [spellings[term] for term, count in common if count > 1 or common[0][1] == 1]
