@@ -1,0 +1,1 @@
+"""The coding agents that `discovery install` sets up."""
