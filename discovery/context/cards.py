@@ -130,7 +130,7 @@ class Card:
             return ""
         count = len(missing) + withheld
         names = _listed(missing[:_LISTED_PREREQUISITES], count) if missing else str(count)
-        return f"Missing prerequisites: {names}."
+        return f"Prerequisites missing from the catalog: {names}."
 
 
 class Deck(Meter):

@@ -20,7 +20,7 @@ from discovery.context.result import Result
 from discovery.context.state import Message, Shown, read_state
 from discovery.context.tokens import TokenCounter
 from discovery.errors import InputError
-from discovery.ranking.ranker import Ranker
+from discovery.ranking.ranker import Ranker, Ranking
 from discovery.ranking.request import History
 from discovery.tiers import Tiers
 
@@ -29,6 +29,12 @@ _MESSAGE_ENDS = 1000  # Characters kept from each end of a long message.
 _REMEMBERED_USES = 8
 _RANKED = 10
 _FEWEST_ANSWERS = 3  # A model that asks is shown the nearest matches, however poor.
+
+
+def nearest(ranking: Ranking, limit: int | None = None) -> list[Hit]:
+    """The answer to a search that the model chose to make: what is needed, made up with the next best."""
+    matches = {hit.capability.id: hit for hit in (*ranking.needed, *ranking.hits)}
+    return list(matches.values())[: limit or max(len(ranking.needed), _FEWEST_ANSWERS)]
 
 
 class Conversation:
@@ -107,8 +113,7 @@ class Conversation:
     ) -> Result:
         """Answer the model's own search: the nearest matches, with the schema of every likely tool."""
         ranking = self._ranker.rank(query, k=max(limit or 0, _RANKED), kind=kind, category=category)
-        matches = {hit.capability.id: hit for hit in (*ranking.needed, *ranking.hits)}
-        hits = list(matches.values())[: limit or max(len(ranking.needed), _FEWEST_ANSWERS)]
+        hits = nearest(ranking, limit)
         likely = [*ranking.needed, *hits[:1]]
         sure = {hit.capability.id for hit in likely if hit.capability.kind == "tool"}
         turn = Turn(overview="", shown=self._state.shown, hits=hits, closed=limit is not None, sure=sure)

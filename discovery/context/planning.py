@@ -77,11 +77,15 @@ class Planner:
         unseen = sum(candidate.had is None for candidate in self.wanted)
         characters_each = 3 * self._ledger.free(SUMMARY) // max(unseen, 1) - 30
         self._width = max(_NARROWEST_SUMMARY, min(_WIDEST_SUMMARY, characters_each))
+        lines_fit = True  # After one that doesn't, a worse match must not take the next place that details free.
         for tier, candidate in self._steps():
-            (self._detail if tier == DETAIL else self._summarise)(candidate)
-        self._fill_bodies()
-        for candidate in self.wanted:  # Details may have freed a line's place.
+            if tier == DETAIL:
+                self._detail(candidate)
+            else:
+                lines_fit = lines_fit and self._summarise(candidate)
+        for candidate in self.wanted:
             self._summarise(candidate)
+        self._fill_bodies()
         return self._ledger.blocks
 
     def _candidate(self, hit: Hit, sure: bool) -> Candidate:
@@ -118,9 +122,9 @@ class Planner:
             return False
         return self._turn.schemas or candidate.card.capability.kind != "tool"
 
-    def _summarise(self, candidate: Candidate) -> None:
-        if self._unseen(candidate) and self._ledger.free(SUMMARY) > 0:
-            self._ledger.place({candidate.card.id: self._summary(candidate)})
+    def _summarise(self, candidate: Candidate) -> bool:
+        """False if it needs a line and there is no place for one."""
+        return not self._unseen(candidate) or self._ledger.place({candidate.card.id: self._summary(candidate)})
 
     def _detail(self, candidate: Candidate) -> None:
         """Place details with their prerequisites: tools in full if they fit, or else a line for each."""

@@ -8,7 +8,8 @@ from discovery.context.markup import clip, one_line
 
 _LONGEST_DESCRIPTION = 4000  # Characters. Of a longer one, the two ends are read.
 _LONGEST_CLAUSE = 140
-_FIRST_CLAUSE = 0.5  # A description usually opens with what the capability does.
+_BOILERPLATE = 0.08  # A clause with a smaller share of words of its own says nothing that its siblings don't.
+_FRAGMENT_WORDS = 4  # Added to each clause's length, so that a scrap of rare words doesn't win.
 
 _SENTENCE = re.compile(r".+?(?:[.!?;](?<!\b[ei]\.[ge]\.) |[。！？；]|$)")
 _PHRASE = re.compile(rf".{{1,{_LONGEST_CLAUSE}}}$|.{{20,{_LONGEST_CLAUSE}}}(?:[,:—] |[，、])|.{{1,80}} |.{{1,80}}")
@@ -34,21 +35,26 @@ class Description:
 
     def summary(self, width: int, shared: Set[bytes]) -> str:
         """About `width` characters at most, in their order, passing over clauses made of `shared` words."""
-        clauses = self._clauses
-        worth = [len(words - shared) / (len(words) + 2) for _, words in clauses]
+        clauses = [clause for clause, _ in self._clauses]
+        worth = [len(words - shared) / (len(words) + _FRAGMENT_WORDS) for _, words in self._clauses]
         if not any(worth):
             return clip(self.text, width)
-        worth[next(at for at, value in enumerate(worth) if value >= max(worth) / 3)] += _FIRST_CLAUSE
-        best, *others = sorted(range(len(clauses)), key=worth.__getitem__, reverse=True)
-        chosen, left = [best], width - len(clauses[best][0])
+        # The first clause that isn't boilerplate usually says what the capability does.
+        first = next(at for at, value in enumerate(worth) if value >= min(_BOILERPLATE, max(worth)))
+        chosen, left = {first}, width - len(clauses[first])
         if left < 0:
-            return clip(clauses[best][0], width)
-        for at in others:
-            if worth[at] and len(clauses[at][0]) <= left:
-                chosen.append(at)
-                left -= len(clauses[at][0])
-        text = "".join(clauses[at][0] + _gap(clauses[at][0], at + 1 in chosen) for at in sorted(chosen))
-        return one_line(text)
+            return clip(clauses[first], width)
+        for at in sorted(range(first + 1, len(clauses)), key=worth.__getitem__, reverse=True):
+            readable = at - 1 in chosen or _ends_sentence(clauses[at - 1]) or len(clauses[at]) > _LONGEST_CLAUSE // 3
+            if worth[at] >= _BOILERPLATE and len(clauses[at]) <= left and readable:
+                chosen.add(at)
+                left -= len(clauses[at])
+        pieces = []
+        for at in sorted(chosen):
+            cut_before = at > 0 and at - 1 not in chosen and not _ends_sentence(clauses[at - 1])
+            cut_after = at + 1 < len(clauses) and at + 1 not in chosen and not _ends_sentence(clauses[at])
+            pieces += ["… " * cut_before, clauses[at], "… " * cut_after]
+        return one_line("".join(pieces).replace("… … ", "… "))
 
 
 def shared_words(descriptions: Iterable[str]) -> set[bytes]:
@@ -67,5 +73,5 @@ def _clauses(text: str) -> Iterator[str]:
         yield from _PHRASE.findall(sentence) if len(sentence) > _LONGEST_CLAUSE else (sentence,)
 
 
-def _gap(clause: str, continued: bool) -> str:
-    return "" if continued or clause.rstrip()[-1:] in ".!?。！？" else "… "
+def _ends_sentence(clause: str) -> bool:
+    return clause.rstrip()[-1:] in ".!?。！？"

@@ -11,7 +11,7 @@ import msgspec
 from discovery.capability import KINDS, CapabilityDescriptor
 from discovery.context.definitions import Definition, define
 from discovery.context.markup import plain
-from discovery.context.names import CALL_TOOL, LOAD_TOOL, SEARCH_TOOL, find, shown_name
+from discovery.context.names import CALL_TOOL, LOAD_TOOL, SEARCH_TOOL, find, find_tool, shown_name
 from discovery.errors import DiscoveryError, InputError
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 Arguments = Mapping[str, Any] | str | None
 
-_T = TypeVar("_T", bound=msgspec.Struct)
+_T = TypeVar("_T")
 _LONGEST_LIST = 50
 
 
@@ -71,6 +71,11 @@ class _Load(msgspec.Struct, forbid_unknown_fields=True):
     file: str | None = None
 
 
+class _Call(msgspec.Struct, forbid_unknown_fields=True):
+    name: str
+    arguments: dict[str, Any] | str | None = None
+
+
 class Reply(str):
     """The text that answers a meta-tool call. It can go to the model as it is."""
 
@@ -109,9 +114,9 @@ def call(engine: Engine, name: str, arguments: Arguments, chat: Conversation | N
     chat = chat or engine.conversation()
     try:
         if name == SEARCH_TOOL:
-            return _search(engine, chat, read_arguments(arguments, _Search, SEARCH))
+            return _search(engine, chat, _read(arguments, _Search, SEARCH))
         if name == LOAD_TOOL:
-            return _load(engine, chat, read_arguments(arguments, _Load, LOAD))
+            return _load(engine, chat, _read(arguments, _Load, LOAD))
     except DiscoveryError as error:
         return Reply.error(error)
     return Reply.error(f"{str(name)[:200]!r} is not a meta-tool. Call {SEARCH_TOOL} or {LOAD_TOOL}.")
@@ -124,7 +129,25 @@ async def acall(engine: Engine, name: str, arguments: Arguments, chat: Conversat
     return await asyncio.to_thread(call, engine, name, arguments, chat)
 
 
-def read_arguments(arguments: Arguments, shape: type[_T], tool: CapabilityDescriptor) -> _T:
+def target(engine: Engine, name: str, arguments: Arguments) -> tuple[CapabilityDescriptor, dict[str, Any]]:
+    """The tool that a model called, directly or through `call_capability`, and its arguments.
+
+    Raises `NotFoundError` or `InputError`, with a message for the model.
+    """
+    from discovery.integrations.arguments import faults
+
+    if name == CALL_TOOL:
+        asked = _read(arguments, _Call, CALL)
+        name, arguments = asked.name, asked.arguments
+    catalog = engine.catalog
+    tool = catalog[find_tool(catalog, name)]
+    values = _read(arguments, dict[str, Any], tool)
+    if wrong := faults(tool.input_schema or {}, values):
+        raise InputError(f"{'; '.join(wrong)}. {name} takes {json.dumps(tool.input_schema)}")
+    return tool, values
+
+
+def _read(arguments: Arguments, shape: type[_T], tool: CapabilityDescriptor) -> _T:
     """A model's arguments, given as an object or as JSON text. Raises `InputError`, with the schema to follow."""
     try:
         values = json.loads(arguments or "{}") if isinstance(arguments, str) else arguments or {}
@@ -154,8 +177,9 @@ def _search(engine: Engine, chat: Conversation, asked: _Search) -> Reply:
 def _load(engine: Engine, chat: Conversation, asked: _Load) -> Reply:
     catalog = engine.catalog
     id = find(catalog, asked.name)
+    undefined = catalog.entry(id).kind == "tool" and id not in chat.loaded
     text = chat.load(id, asked.section, asked.file)
-    if chat.native and catalog.entry(id).kind == "tool" and not asked.section and not asked.file:
+    if chat.native and undefined and not asked.section and not asked.file:
         name = shown_name(catalog, id)
         return Reply.of(f"Now callable: {name}\n", [id], [define(catalog[id], name, chat.native)])
     return Reply.of(text or "It is empty.", [id])
