@@ -16,14 +16,19 @@ from discovery.errors import InputError, NotFoundError, StorageError
 from discovery.integrations.files import write_whole
 from discovery.skills import files, prompts
 from discovery.skills.availability import Scope
+from discovery.skills.copies import copy_skills, is_untouched_copy
 from discovery.skills.registry import SkillRegistry, matches
 from discovery.sources.roots import is_within, workspace_folders
+from discovery.sources.scan import roots_of
+
+_SHOWN_PROBLEMS = 3
+_NO_SKILLS = "The model can see no skills. `discovery check` says why."
 
 Only = Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="Only these skills.")]
 
 
 def list_(
-    text: Annotated[str, typer.Argument(help="Part of a name, description, tag or keyword.")] = "",
+    text: Annotated[str, typer.Argument(metavar="[TEXT]", help="Part of a name, description, tag or keyword.")] = "",
     kind: Annotated[str | None, typer.Option(help=f"One of {', '.join(KINDS)}.")] = None,
     category: Annotated[str | None, typer.Option(help="Only this category.")] = None,
     tag: Annotated[str | None, typer.Option(help="Only this tag.")] = None,
@@ -34,7 +39,10 @@ def list_(
     config: ConfigFile = None,
     index_dir: IndexDir = None,
 ) -> None:
-    """List the skills and tools that the model can see."""
+    """List the skills and tools that the model can see.
+
+    Example: discovery list pdf --kind skill --from ./skills
+    """
     if kind not in (None, *KINDS):
         raise InputError(f"--kind must be one of {', '.join(KINDS)}, not {kind!r}.")
     engine = open_engine(from_, config, index_dir, prepare="never")
@@ -53,24 +61,31 @@ def list_(
         status = f"[{'; '.join(row['reasons'])}] " if row["reasons"] else ""
         line = printable(f"{row['id']:<{width}}  {status}{' '.join(row['description'].split())}")
         print(line if columns is None or len(line) <= columns else line[: columns - 1] + "…")
+    skipped = [problem for problem in engine.problems if problem.action == "skipped"]
     if len(found) > len(rows):
         print(f"{len(found) - len(rows)} more cannot be seen by the model. --all says why.", file=sys.stderr)
-    elif not rows:
+    elif not rows and not skipped:
         hint = "Nothing matches." if engine.capabilities else "Nothing was found. Name a folder or file with --from."
         print(hint, file=sys.stderr)
-    if skipped := sum(problem.action == "skipped" for problem in engine.problems):
-        print(f"{skipped} could not be loaded. `discovery check` says why.", file=sys.stderr)
+    for problem in skipped[:_SHOWN_PROBLEMS]:
+        print(printable(str(problem)), file=sys.stderr)
+    if more := len(skipped[_SHOWN_PROBLEMS:]):
+        print(f"{more:,} more could not be loaded. `discovery check` says why.", file=sys.stderr)
 
 
 def read(
     names: Annotated[list[str], typer.Argument(metavar="NAME...", help="Names or ids, with spaces or commas.")],
     section: Annotated[str | None, typer.Option(help="Only the part under this heading.")] = None,
     file: Annotated[str | None, typer.Option(help="A bundled file, in place of the instructions.")] = None,
+    as_json: Json = False,
     from_: From = None,
     config: ConfigFile = None,
     index_dir: IndexDir = None,
 ) -> None:
-    """Print skills or tools in full. Models run this, so it gives only what they may see."""
+    """Print skills or tools in full. Models run this, so it gives only what they may see.
+
+    Example: discovery read pdf,xlsx
+    """
     engine = open_engine(from_, config, index_dir, prepare="never")
     ids, errors = [], []
     for name in filter(None, map(str.strip, ",".join(names).split(","))):
@@ -80,8 +95,14 @@ def read(
             errors.append(str(error))
     if errors or not ids:
         raise NotFoundError(" ".join([*errors, "`discovery list` shows the names."]))
-    texts = [engine.load(id, section, file) if section or file else _whole(engine, id) for id in dict.fromkeys(ids)]
-    print("\n\n".join(texts))
+    texts = {id: engine.load(id, section, file) if section or file else _whole(engine, id) for id in ids}
+    if as_json:
+        found = [(engine.catalog[id], text) for id, text in texts.items()]
+        print_json(
+            [_row(each, engine.scope) | {"files": files.bundled_files(each), "text": text} for each, text in found]
+        )
+    else:
+        print("\n\n".join(texts.values()))
 
 
 def prompt(
@@ -97,7 +118,10 @@ def prompt(
     config: ConfigFile = None,
     index_dir: IndexDir = None,
 ) -> None:
-    """Print the <available_skills> block for a system prompt."""
+    """Print the <available_skills> block for a system prompt.
+
+    Example: discovery prompt --update AGENTS.md
+    """
     if sum(map(bool, (update, full, tool))) > 1:
         raise InputError("Give only one of --update, --full and --tool.")
     skills = _visible_skills(open_engine(from_, config, index_dir, prepare="never"), names)
@@ -112,19 +136,29 @@ def prompt(
     elif skills:
         print(skills.snapshot().prompt if full else prompts.skills_prompt(skills, command=command))
     else:
-        print("The model can see no skills. `discovery check` says why.", file=sys.stderr)
+        print(_NO_SKILLS, file=sys.stderr)
 
 
 def copy(
     names: Only = None,
     to: Annotated[Path, typer.Option(metavar="DIR", help="Where the skills' folders go.")] = Path(".agent/skills"),
+    as_json: Json = False,
     from_: From = None,
     config: ConfigFile = None,
     index_dir: IndexDir = None,
 ) -> None:
-    """Copy the enabled skills, with their files, into a workspace."""
-    copies = _visible_skills(open_engine(from_, config, index_dir, prepare="never"), names).copy_to(_unlinked(to))
-    print(f"{to} holds {counted(len(copies), 'skill')}: {printable(', '.join(each.name for each in copies))}.")
+    """Copy the enabled skills, with their files, into a workspace.
+
+    Example: discovery copy pdf xlsx --to sandbox/.agent/skills
+    """
+    engine = open_engine(from_, config, index_dir, prepare="never")
+    copies = copy_skills(_originals(engine, _visible_skills(engine, names), to), _unlinked(to))
+    if as_json:
+        print_json([str(each) for each in copies])
+    elif copies:
+        print(f"{to} holds {counted(len(copies), 'skill')}: {printable(', '.join(each.name for each in copies))}.")
+    else:
+        print(_NO_SKILLS, file=sys.stderr)
 
 
 def printable(text: str) -> str:
@@ -147,6 +181,18 @@ def _row(capability: CapabilityDescriptor, scope: Scope) -> dict[str, Any]:
 
 def _visible_skills(engine: Engine, names: list[str] | None) -> SkillRegistry:
     return SkillRegistry.of(engine.catalog, engine.scope).select(names or "all")
+
+
+def _originals(engine: Engine, skills: SkillRegistry, to: Path) -> list[CapabilityDescriptor]:
+    """An earlier copy in a workspace folder shadows its original, and so would never be brought up to date."""
+    place = to.resolve()
+    folders = {skill.id: files.folder_of(skill) for skill in skills}
+    copied = {id for id, each in folders.items() if each and each.parent.resolve() == place and is_untouched_copy(each)}
+    if not copied:
+        return list(skills)
+    elsewhere = [root for root in roots_of(engine.config.sources) if Path(root.path).resolve() != place]
+    originals = {skill.id: skill for skill in SkillRegistry(elsewhere) if skill.id in copied}
+    return [originals.get(skill.id, skill) for skill in skills]
 
 
 def _whole(engine: Engine, id: str) -> str:

@@ -42,7 +42,10 @@ def check(
     config: ConfigFile = None,
     index_dir: IndexDir = None,
 ) -> None:
-    """Report what did not load, what breaks the Agent Skills spec, and what is missing. Exits with 1 on an error."""
+    """Report what did not load, what breaks the Agent Skills spec, and what is missing. Exits with 1 on an error.
+
+    Example: discovery check --from ./skills --strict
+    """
     settings = load_config(config, from_)
     engine = Engine.from_config(settings, index_dir=index_dir, prepare="never")
     # The names in a config are checked against everything, including what it leaves out.
@@ -62,6 +65,12 @@ def check(
                 print(printable(f"  {finding.level}: {finding.topic}: {finding.message}"))
                 for command in finding.install:
                     print(f"    install: {command}")
+        if not loaded:
+            print(
+                "Nothing was loaded from:",
+                *(printable(str(root.path)) for root in roots_of(settings.sources)),
+                sep="\n  ",
+            )
         tally = f"{counted(errors, 'error')}, {counted(warnings, 'warning')}"
         print(f"{loaded:,} loaded, {available:,} available to the model; {tally}.")
     if not ok:
@@ -101,7 +110,9 @@ def _needs(engine: Engine) -> Iterator[Finding]:
             yield Finding("note", "hidden", place, f"{entry.id} is hidden from the model")
         needs = engine.capabilities.prerequisites(entry.id)
         if needs.missing:
-            yield Finding("warning", "unresolved", place, f"{entry.id} depends on {', '.join(needs.missing)}")
+            yield Finding(
+                "warning", "unresolved", place, f"{entry.id} needs what no source holds: {', '.join(needs.missing)}"
+            )
         unusable = [id for id in needs.ids if id not in engine.catalog]
         unusable += [f"{needs.withheld} excluded"] if needs.withheld else []
         if unusable and entry.id in engine.catalog:

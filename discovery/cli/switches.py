@@ -18,12 +18,18 @@ Names = Annotated[list[str], typer.Argument(metavar="NAME...", help="Names or id
 
 
 def enable(names: Names, from_: From = None, config: ConfigFile = None, index_dir: IndexDir = None) -> None:
-    """Switch skills or tools on, even if the config switches them off or does not select them."""
+    """Switch skills or tools on, even if the config switches them off or does not select them.
+
+    Example: discovery enable pdf
+    """
     _switch(names, True, from_, config, index_dir)
 
 
 def disable(names: Names, from_: From = None, config: ConfigFile = None, index_dir: IndexDir = None) -> None:
-    """Switch skills or tools off, in all of your catalogs."""
+    """Switch skills or tools off, in all of your catalogs.
+
+    Example: discovery disable pdf github/delete_repo
+    """
     _switch(names, False, from_, config, index_dir)
 
 

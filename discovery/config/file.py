@@ -30,7 +30,7 @@ _KEYS = (
     *_TIER_KEYS,
     *("presets", "preset", "skills", "agents", "exclude", "entries", "settings", "path_gate"),
 )
-_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+_HUB_NAME = re.compile(r"\w[\w.-]{,95}(/\w[\w.-]{,95})?", re.ASCII)
 
 
 class _Section:
@@ -96,11 +96,13 @@ class _Paths:
 
     def model(self, written: str) -> str:
         """A folder beside the file, or else a name on the hub."""
-        if self.absolute(written).exists() or Path(written).exists() or not _HUB_NAME.fullmatch(written):
+        if not _HUB_NAME.fullmatch(written) or self.absolute(written).exists() or Path(written).exists():
             return str(self.inside("model", written))
         return written
 
     def absolute(self, written: StrPath) -> Path:
+        if "\0" in str(written):
+            raise InputError(f"the path {str(written)!r} has a NUL. Write a path with backslashes in single quotes.")
         return Path(os.path.normpath(self._folder / os.path.expanduser(written)))  # noqa: PTH111  It never raises.
 
 

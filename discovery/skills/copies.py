@@ -35,7 +35,7 @@ def copy_skills(skills: Iterable[CapabilityDescriptor], destination: StrPath) ->
     moves = {target: main for target, main in plan.items() if target.resolve() != main.parent.resolve()}
     try:
         for target in moves:
-            if os.path.lexists(target) and not _is_untouched_copy(target):
+            if os.path.lexists(target) and not is_untouched_copy(target):
                 raise InputError(f"{target} exists, and is not an unedited copy. Move it away, or copy elsewhere.")
         for target, main in moves.items():
             _copy(main, target)
@@ -62,7 +62,8 @@ def _copy(main: Path, target: Path) -> None:
         draft.rename(target)
 
 
-def _is_untouched_copy(folder: Path) -> bool:
+def is_untouched_copy(folder: Path) -> bool:
+    """Whether `copy_skills` made this folder, and nobody has edited it since."""
     mark = folder / _COPY_MARK
     return not folder.is_symlink() and mark.is_file() and mark.read_bytes() == _fingerprint(folder).encode()
 

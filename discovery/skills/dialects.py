@@ -20,6 +20,7 @@ from discovery.traits import InstallSpec, SkillTraits, platform_name
 _FAMILIES = (("openclaw", "clawdbot", "moltbot", "clawdis"), ("wunderland", "agentos"), ("hermes",))
 _PARAGRAPH = re.compile(r"^[ \t>]*+((?![#|<`]|[-=*_]{3}|!\[)\S.*(?:\n(?![#`]|-{3})[ \t]*\S.*)*)", re.MULTILINE)
 _NOT_PROSE = re.compile(r"^```.*?(?:^```|\Z)|<!--.*?(?:-->|\Z)", re.MULTILINE | re.DOTALL)
+_TIGHT_KEY = re.compile(r"\w+:(?!//)\S")  # To YAML, `bins:[gh]` is text.
 _DESCRIPTION_LENGTH = 300
 _NAME_LENGTH = 200
 
@@ -72,6 +73,8 @@ class _Fields:
                 value = parse_json(value)
             except MalformedError:
                 value = repair_fields(f"metadata: {value}")["metadata"]
+        elif isinstance(value, str) and _TIGHT_KEY.match(value):
+            value = repair_fields(value)
         elif isinstance(value, list):
             value = {key: item for each in value for key, item in mapping(each).items()}
         return mapping(value)

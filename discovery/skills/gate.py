@@ -6,7 +6,7 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, Protocol
 
 from discovery.capability import CapabilityDescriptor, Entry, name_key
@@ -32,6 +32,8 @@ class _Visible(Protocol):
     def entries(self) -> Iterable[Entry]: ...
 
     def __getitem__(self, id: str, /) -> CapabilityDescriptor: ...
+
+    def memo(self, key: str, compute: Callable[[], list[Entry]], /) -> list[Entry]: ...
 
 
 class _Host(Protocol):
@@ -69,7 +71,10 @@ class PathGate:
             return None
         catalog = self._engine.catalog
         seen = self.seen | self._chat.loaded if self._chat else self.seen
-        matches = gated(catalog.entries, tool, arguments, seen, self._cwd)
+        claiming = catalog.memo(
+            "globs", lambda: [each for each in catalog.entries if each.traits and each.traits.globs]
+        )
+        matches = gated(claiming, tool, arguments, seen, self._cwd)
         for id in matches:
             if self._chat:
                 self._chat.load(id)
@@ -101,7 +106,9 @@ def gated(
     if isinstance(arguments, str):  # OpenAI gives JSON text, or for a free-form tool the input itself.
         with contextlib.suppress(ValueError):
             arguments = json.loads(arguments)
-    paths = {_absolute(path, here): path for path in _paths(arguments, "command") if "\0" not in path}
+    moved = (arguments.get("workdir") or arguments.get("cwd")) if isinstance(arguments, Mapping) else None
+    start = _absolute(moved, here) if isinstance(moved, str) and "\0" not in moved else here
+    paths = {_absolute(path, start): path for path in _paths(arguments, "command") if "\0" not in path}
     anchors = list(dict.fromkeys((here, *map(str, workspace_folders(here)))))
     matches = {id: _first_match(globs, paths, anchors) for id, globs in sorted(claims.items()) if id not in seen}
     return {id: paths[path] for id, path in matches.items() if path}

@@ -57,9 +57,12 @@ class SkillRegistry:
         return cls([*config.sources, *builtin_sources(builtin)], scope=Scope.from_config(config))
 
     @classmethod
-    def of(cls, capabilities: Mapping[str, CapabilityDescriptor], scope: Scope | None = None) -> SkillRegistry:
+    def of(
+        cls, capabilities: Mapping[str, CapabilityDescriptor], scope: Scope | None = None, version: int = 1
+    ) -> SkillRegistry:
         """The skills among capabilities that are already loaded."""
         registry = cls(scope=scope)
+        registry.version = version
         registry._registered = {id: each for id, each in capabilities.items() if each.kind == "skill"}
         registry._skills = dict(sorted(registry._registered.items()))
         return registry
@@ -124,9 +127,7 @@ class SkillRegistry:
             if not found and "*" not in name:
                 raise NotFoundError(f"No skill is named {name!r}. {suggest(name, map(prompts.handle, self))}")
             chosen |= found
-        selection = SkillRegistry.of(chosen, self.scope)
-        selection.version = self.version
-        return selection
+        return SkillRegistry.of(chosen, self.scope, self.version)
 
     def categories(self) -> list[str]:
         """The distinct categories, sorted."""

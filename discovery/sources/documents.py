@@ -4,9 +4,11 @@ import json
 import math
 import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import yaml
 
 from discovery.errors import InputError
@@ -18,6 +20,9 @@ _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,30})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _JSON5_COMMENT = re.compile(r"(?:^|\s)(?://|/\*\s)")
+# A line's indentation and its key. Text from a web page has no-break spaces there, which YAML takes for content.
+_LAYOUT = re.compile(r"""^[ \xa0]*(?:-[ \xa0])*(?:[\w$."'/-]+:\xa0+)?""", re.MULTILINE)
+_STRAY = {"\t": "a tab; indent with spaces", "`": "a backtick; quote the value, or remove the code fence"}
 _TOO_DEEP = f"it is nested more than {MAX_NESTING} levels deep"
 
 
@@ -41,8 +46,15 @@ def read_text(path: str, limit: int = MAX_FILE_BYTES) -> str:
     return text
 
 
-def parse_json(text: str) -> Any:
+def parse_json(text: str, first_line: int = 1) -> Any:
     """JSON, or the JSON5 that people write by hand: comments, trailing commas and bare keys."""
+    try:
+        return _within_nesting(msgspec.json.decode(text))
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return _parse_loose_json(text, first_line)
+
+
+def _parse_loose_json(text: str, first_line: int) -> Any:
     try:
         return _storable(json.loads(text))
     except RecursionError:
@@ -55,7 +67,9 @@ def parse_json(text: str) -> Any:
         except pyjson5.Json5NestingTooDeep:
             raise InputError(_TOO_DEEP) from None
         except (pyjson5.Json5Exception, OverflowError):
-            raise MalformedError(f"invalid JSON at line {error.lineno}, column {error.colno}: {error.msg}") from error
+            place = f"line {first_line + error.lineno - 1}, column {error.colno}"
+            cause = "remove the code fence" if text.startswith("```", error.pos) else error.msg
+            raise MalformedError(f"invalid JSON at {place}: {cause}") from error
     except ValueError as error:
         raise InputError(str(error)) from error
 
@@ -65,17 +79,31 @@ def parse_yaml(text: str, *, typed: bool = True) -> Any:
 
     Keys and dates stay text, and so do `no` and `on`, as in YAML 1.2. With `typed` false, so do numbers and booleans.
     """
+    if "\xa0" in text:
+        text = _LAYOUT.sub(lambda layout: layout[0].replace("\xa0", " "), text)
     loader = _Loader(text)
     try:
         documents = [document for document in _Builder(loader, typed).documents() if document is not None]
     except yaml.MarkedYAMLError as error:
-        line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise MalformedError(f"invalid YAML{line}: {error.problem}") from error
+        line, column = (error.problem_mark.line, error.problem_mark.column) if error.problem_mark else (0, 0)
+        met = "".join(text.split("\n", line + 1)[line : line + 1])[column : column + 1]
+        cause = f"found {_STRAY[met]}" if met in _STRAY else error.problem
+        raise MalformedError(f"invalid YAML on line {line + 1}: {cause}") from error
     except yaml.YAMLError as error:
         raise MalformedError(f"invalid YAML: {str(error).splitlines()[0]}") from error
     finally:
         loader.dispose()
     return documents if len(documents) > 1 else next(iter(documents), None)
+
+
+def _within_nesting(document: Any) -> Any:
+    """Refuse a document that is nested too deeply. It is not copied, since it may be large."""
+    level = [document] if type(document) in (dict, list) else []
+    for _ in range(MAX_NESTING):
+        items = chain.from_iterable(each.values() if type(each) is dict else each for each in level)
+        if not (level := [item for item in items if type(item) is dict or type(item) is list]):
+            return document
+    raise InputError(_TOO_DEEP)
 
 
 def _storable(value: Any, depth: int = 1) -> Any:
@@ -104,7 +132,7 @@ class _Builder:
         while (event := self._next()) is not None:
             if type(event) is yaml.DocumentStartEvent:
                 value = self._value(self._next(), 1, False)
-                yield _storable(value) if self._aliased else value
+                yield _within_nesting(value) if self._aliased else value
 
     def _value(self, event: Any, depth: int, in_flow: bool) -> Any:
         kind, aliased_before, last = type(event), self._aliased, event

@@ -2,23 +2,20 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-import msgspec
 
 from discovery.capability import CapabilityDescriptor, Problem, name_key
 from discovery.errors import InputError
 from discovery.skills.dialects import read_skill
-from discovery.sources.documents import parse_json, parse_yaml, read_text
+from discovery.sources.documents import MalformedError, parse_json, parse_yaml, read_text
 from discovery.sources.manifest import read_manifest
 from discovery.sources.openapi import is_openapi, operations
 from discovery.sources.origin import Reading
 from discovery.sources.roots import Root
 from discovery.sources.tools import describe, find_listing
 from discovery.sources.walk import Found
-from discovery.traits import NO_TRAITS
+from discovery.traits import SkillTraits
 
 # A file in a folder is reported as broken only if its name or its text shows that it was meant for us.
 _MEANT_FOR_US = re.compile(
@@ -27,6 +24,7 @@ _MEANT_FOR_US = re.compile(
     re.IGNORECASE,
 )
 _TOOL_FILE = re.compile(r"(?<![a-z])(?:tools?|functions|capabilities|openapi)(?![a-z])", re.IGNORECASE)
+_OPEN_ARRAY = re.compile(r"\s*\[[ \t]*\n")
 _PLAIN_FILE_NAMES = ("tools", "toolslist", "openapi")
 _TIERS = re.compile(r"[/\\]\.?(curated|community)[/\\]")
 
@@ -100,32 +98,32 @@ def _read_data(found: Found, source: str, server: str | None) -> Reading:
         definitions, server, one_server = listing.definitions, server or listing.server, listing.is_reply
         if listing.partial:
             problems.append(Problem(found.path, "the reply has a nextCursor, so the server's later pages are missing"))
+    # The name is only a guess, so it is not used until another server offers a tool of the same name.
+    guess = file.parent.name if name_key(file.stem) in _PLAIN_FILE_NAMES else file.stem
+    traits = SkillTraits(presumed_server=guess) if one_server and not server else None
     capabilities = []
     for number, definition in enumerate(definitions, 1):
         try:
-            capabilities.append(describe(definition, server=server, path=found.path, source=source))
+            capabilities.append(describe(definition, server=server, path=found.path, source=source, traits=traits))
         except InputError as error:
             problems.append(Problem(found.path, f"item {number}: {error}"))
-    if one_server and not server:
-        # The name is only a guess, so it is not used until another server offers a tool of the same name.
-        guess = file.parent.name if name_key(file.stem) in _PLAIN_FILE_NAMES else file.stem
-        capabilities = [
-            replace(each, traits=msgspec.structs.replace(each.traits or NO_TRAITS, presumed_server=guess))
-            for each in capabilities
-        ]
     return Reading(capabilities, problems)
 
 
 def _parse(text: str, file: Path, problems: list[Problem]) -> Any:
     suffix = file.suffix.lower()
+    if not text or text.isspace():
+        raise InputError("it is empty")
     if suffix in (".yaml", ".yml"):
         return parse_yaml(text)
-    if suffix not in (".jsonl", ".ndjson"):
+    if suffix not in (".jsonl", ".ndjson") or _OPEN_ARRAY.match(text):
         return parse_json(text)
     items = []
     for number, line in enumerate(text.split("\n"), 1):
         try:
-            items += [parse_json(line)] if line.strip() else []
+            items += [parse_json(line, number)] if line.strip() and not line.startswith(("#", "//")) else []
+        except MalformedError as error:
+            problems.append(Problem(str(file), str(error)))
         except InputError as error:
             problems.append(Problem(str(file), f"line {number}: {error}"))
     return items

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import msgspec
+
 from discovery.capability import KINDS, CapabilityDescriptor
 from discovery.errors import InputError
 from discovery.sources.fields import first, flag, mapping, strings, text
@@ -10,7 +12,10 @@ from discovery.traits import NO_TRAITS, SkillTraits
 
 _SCHEMA_KEYS = ("inputSchema", "input_schema", "parameters")
 _LIST_KEYS = ("tools", "functions", "capabilities")
-_SEED_KINDS = {"productivity": "extension", "emergent-tool": "tool"}
+_HIDING_KEYS = ("disable-model-invocation", "disableModelInvocation")
+_SECRET_KEYS = ("requiredSecrets", "requires_secrets")
+_TRAIT_KEYS = frozenset(("available", *_HIDING_KEYS, *_SECRET_KEYS))
+_AGENTOS_KINDS = {"productivity": "extension", "emergent-tool": "tool"}
 
 
 class Listing(NamedTuple):
@@ -60,17 +65,22 @@ def tool_from_definition(definition: Mapping[str, Any], server: str | None = Non
 
 
 def describe(
-    definition: Any, *, server: str | None = None, path: str | None = None, source: str | None = None
+    definition: Any,
+    *,
+    server: str | None = None,
+    path: str | None = None,
+    source: str | None = None,
+    traits: SkillTraits | None = None,
 ) -> CapabilityDescriptor:
-    """Describe one definition of any kind. Raises `InputError` with the cause alone."""
+    """Describe one definition of any kind, adding to `traits`. Raises `InputError` with the cause alone."""
     if not isinstance(definition, dict):
         raise InputError("it is not a mapping with a name and a description")
     fields = _unwrapped(definition)
     name = fields.get("name")
     if not isinstance(name, str) or not name.strip():
         raise InputError("it has no name")
-    kind = text(fields.get("kind")) or "tool"
-    kind = _SEED_KINDS.get(kind, kind)
+    kind = (text(fields.get("kind")) or "tool").lower()
+    kind = _AGENTOS_KINDS.get(kind, kind)
     if kind not in KINDS:
         raise InputError(f"{name!r} has the kind {kind!r}; use one of {', '.join(KINDS)}")
     schema = first(fields, *_SCHEMA_KEYS)
@@ -81,11 +91,13 @@ def describe(
     if (has_effects := flag(fields.get("hasSideEffects"))) is not None:
         annotations.setdefault("readOnlyHint", not has_effects)
     title = text(first(fields, "title", "displayName"))
-    traits = SkillTraits(
-        enabled=flag(fields.get("available")) is not False,
-        model_invocable=flag(first(fields, "disable-model-invocation", "disableModelInvocation") or False) is False,
-        secrets=strings(first(fields, "requiredSecrets", "requires_secrets")),
-    )
+    if not _TRAIT_KEYS.isdisjoint(fields):
+        traits = msgspec.structs.replace(
+            traits or NO_TRAITS,
+            enabled=flag(fields.get("available")) is not False,
+            model_invocable=flag(first(fields, *_HIDING_KEYS) or False) is False,
+            secrets=strings(first(fields, *_SECRET_KEYS)),
+        )
     needs = ("depends_on", "dependsOn", "requires_tools", "requiredTools")
     return CapabilityDescriptor(
         kind=kind,

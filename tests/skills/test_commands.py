@@ -33,6 +33,12 @@ def test_list_shows_what_the_model_sees_and_on_request_the_rest(cli, skills):
     assert listed(cli, "--kind", "tool") == ["tool:web_search"]
 
 
+def test_list_says_why_a_file_did_not_load(cli):
+    Path("api.json").write_text('{"swagger": "2.0", "paths": {}}')
+
+    assert "api.json: skipped: only OpenAPI 3 is read" in cli("list", "--from", "api.json").err
+
+
 def test_list_prints_no_control_characters(cli, write_skill):
     write_skill("skills", "odd", "Red \x1b[31m text")
 
@@ -45,6 +51,7 @@ def test_read_stands_in_for_openskills(cli, skills):
     assert run.out.startswith(f"Reading: pdf\nBase directory: {skills}/pdf\n\n---\nname: pdf\n")
     assert f"Run {skills}/pdf/fill.py.\n\nBundled files: fill.py\n\nSkill read: pdf\n\nReading: news" in run.out
     assert run.out.count("Reading:") == 2
+    assert json.loads(cli("read", "pdf", "--json").out)[0]["files"] == ["fill.py"]
     assert "print(1)" in cli("read", "pdf", "--file", "fill.py").out
     assert "Search the web." in cli("read", "web-search").out
 
@@ -115,6 +122,25 @@ def test_copy_takes_only_enabled_skills(cli, skills):
     assert [path.name for path in Path(".agent/skills").iterdir()] == ["pdf"]
 
 
+def test_copying_again_follows_the_original_but_keeps_an_edited_copy(cli, write_skill):
+    for text in ("Old.", "New."):
+        for name in ("kept", "edited"):
+            write_skill(Path.home() / ".claude/skills", name, text)
+        copies = json.loads(cli("copy", "--json").out)
+        write_skill(".agent/skills", "edited", "Mine.")
+
+    assert [Path(copy, "SKILL.md").read_text().split()[4] for copy in copies] == ["Mine.", "New."]
+
+
+@pytest.mark.parametrize("command", ["list", "read", "prompt", "check", "enable", "disable", "copy"])
+def test_help_has_an_example(cli, command):
+    assert f"Example: discovery {command}" in cli(command, "--help").out
+
+
+def test_check_says_where_it_looked_if_it_found_nothing(cli):
+    assert str(Path.home() / ".claude/skills") in cli("check").out
+
+
 def test_disable_and_enable_switch_one_skill(cli, skills):
     assert cli("disable", "pdf").out == "skill:pdf is off.\n"
     assert listed(cli, "--kind", "skill") == listed(cli, "--kind", "skill", "--from", skills) == ["skill:news"]
@@ -157,7 +183,7 @@ def test_check_says_what_is_missing_and_how_to_get_it_but_no_secret(cli, write_s
     for expected in (
         "it needs the programs: no-such-program; it needs the variables: UNSET_TOKEN",
         "install: uv tool install no-such-package",
-        "unresolved: skill:needy depends on absent_tool",
+        "unresolved: skill:needy needs what no source holds: absent_tool",
         "exclude: 'nedy' matches nothing. Did you mean 'needy'?",
     ):
         assert expected in run.out

@@ -106,6 +106,9 @@ def test_frontmatter_after_a_comment_is_still_frontmatter():
         """metadata: '{"openclaw": {"requires": {"bins": ["gh"]}}}'""",
         """metadata:\n  openclaw: '{"requires": {"bins": ["gh"]}}'""",
         "metadata: |\n  {openclaw: {requires: {bins: ['gh']}}}",
+        "metadata:\n  openclaw:\n    requires:\n      bins:\xa0[gh]",
+        "metadata:\n\xa0\xa0openclaw:\n\xa0\xa0\xa0\xa0requires: {bins: [gh]}",
+        "metadata:\n  openclaw:\n    requires:\n      bins:[gh]",
         "metadata:\n\topenclaw:\n\t\trequires:\n\t\t\tbins: [gh]",
         "metadata:\n  note: a: b\n  openclaw:\n    requires:\n      bins:\n        - gh",
         "metadata:\n  openclaw:\n    install:\n      - kind: brew\n        label: a: b\n    requires:\n      bins: gh",
@@ -135,6 +138,7 @@ def test_globs_need_no_quotes(globs):
     [
         f"{BROKEN}\n  disable-model-invocation: true",
         'description: d\nmetadata: {"openclaw": {"requires": {"bins": ["gh"]}',
+        f"{BROKEN}\nnote: #{{\ndisable-model-invocation: true",
         "description: d\ndisable-model-invocation: false\ndisable-model-invocation: true",
         "description: d\nmetadata:\n  author: me\nmetadata:\n  openclaw:\n    os: [darwin]",
     ],
@@ -165,7 +169,8 @@ def test_aliases_and_merges_work_within_the_limit():
     assert fields["more"] == {"x": "one", "y": "two"}
 
 
-texts = st.text(st.characters(exclude_categories=["Cs", "Cc", "Zl", "Zp", "Cn"]), min_size=1, max_size=30)
+letters = st.characters(exclude_categories=["Cs", "Cc", "Zl", "Zp", "Cn"], exclude_characters="\xa0")
+texts = st.text(letters, min_size=1, max_size=30)
 keys = st.from_regex(r"[a-z][a-z_-]{0,8}", fullmatch=True)
 values = st.recursive(texts, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(keys, inner, max_size=3))
 noise = st.lists(

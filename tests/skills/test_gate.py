@@ -94,6 +94,7 @@ def test_patterns(globs, path, expected):
         ("bash", {"command": "cd src && rm a.rs"}, True),
         ("bash", {"command": "bash -c 'rm src/a.rs'"}, True),
         ("shell", {"command": ["bash", "-lc", "rm src/a.rs"]}, True),
+        ("shell", {"command": "rm a.rs", "workdir": "src"}, True),
         ("bash", {"command": "cargo test"}, False),
         ("apply_patch", {"command": "*** Begin Patch\n*** Update File: src/a.rs\n*** End Patch"}, True),
         ("apply_patch", {"command": "*** Begin Patch\n*** Add File: b.md\n+see src/a.rs\n*** End Patch"}, False),

@@ -82,7 +82,11 @@ def test_a_bad_item_or_line_is_named_and_the_rest_load(tmp_path):
     capabilities, problems = read(tmp_path, {"a.jsonl": "\n".join(lines), "b.json": json.dumps([MCP])[:-5]})
 
     assert len(capabilities) == 1
-    assert [problem.cause.split(":")[0] for problem in problems[:3]] == ["line 2", "item 2", "item 3"]
+    assert [problem.cause.split(":")[0] for problem in problems[:3]] == [
+        "invalid JSON at line 2, column 2",
+        "item 2",
+        "item 3",
+    ]
     assert problems[3].path.endswith("b.json")
 
 
