@@ -180,7 +180,10 @@ def _row(capability: CapabilityDescriptor, scope: Scope) -> dict[str, Any]:
 
 
 def _visible_skills(engine: Engine, names: list[str] | None) -> SkillRegistry:
-    return SkillRegistry.of(engine.catalog, engine.scope).select(names or "all")
+    try:
+        return SkillRegistry.of(engine.catalog, engine.scope).select(names or "all")
+    except NotFoundError as error:
+        raise NotFoundError(f"{error} `discovery list --all` also shows those that are unavailable.") from error
 
 
 def _originals(engine: Engine, skills: SkillRegistry, to: Path) -> list[CapabilityDescriptor]:

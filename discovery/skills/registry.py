@@ -125,7 +125,8 @@ class SkillRegistry:
             matcher = Names([name])
             found = {skill.id: skill for skill in self if skill in matcher or prompts.handle(skill) == name}
             if not found and "*" not in name:
-                raise NotFoundError(f"No skill is named {name!r}. {suggest(name, map(prompts.handle, self))}")
+                hint = suggest(name, map(prompts.handle, self), otherwise="")
+                raise NotFoundError(f"No skill is named {name!r}. {hint}".rstrip())
             chosen |= found
         return SkillRegistry.of(chosen, self.scope, self.version)
 

@@ -21,7 +21,7 @@ from discovery.sources.walk import Found, Walk
 
 Source = StrPath | Root | CapabilityDescriptor | Mapping[str, Any] | Callable[..., Any]
 
-_READER_VERSION = 2  # Raise it when a file would now be read differently, so that saved readings are dropped.
+_READER_VERSION = 3  # Raise it when a file would now be read differently, so that saved readings are dropped.
 
 
 def scan(sources: Sequence[Source]) -> Scan:

@@ -118,6 +118,7 @@ def test_a_file_with_a_lone_marker_or_a_link_out_is_left_alone(cli, skills, tmp_
 def test_copy_takes_only_enabled_skills(cli, skills):
     cli("disable", "news")
 
+    assert "list --all" in cli("copy", "news").err
     assert cli("copy").code == 0
     assert [path.name for path in Path(".agent/skills").iterdir()] == ["pdf"]
 
