@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from discovery.capability import CapabilityDescriptor, Hit, Problem
-from discovery.config import Config, load_config
+from discovery.config import Config, load_config, refreshed
 from discovery.context.conversation import Conversation
+from discovery.context.definitions import define
 from discovery.context.loading import load_text
 from discovery.context.names import find, find_tool
 from discovery.context.packing import pack
@@ -110,8 +111,10 @@ class Engine:
             prepare=prepare,
             progress=progress,
         )
-        scope_after = functools.lru_cache(1)(lambda refreshes: Scope.from_config(config))
-        return cls(index, config, lambda: scope_after(index.refreshes), UsageStore(usage_path(folder)), count_tokens)
+        scope_at = functools.lru_cache(1)(
+            lambda version: Scope.from_config(refreshed(config) if version > 1 else config)
+        )
+        return cls(index, config, lambda: scope_at(index.version), UsageStore(usage_path(folder)), count_tokens)
 
     def search(
         self,
@@ -180,6 +183,11 @@ class Engine:
         from discovery.integrations import meta_tools
 
         return meta_tools.definitions(provider)
+
+    def skill_tool(self, provider: str) -> dict[str, Any] | None:
+        """The single `skill` tool in a provider's format, if there are skills. `skills.call_skill_tool` answers it."""
+        tool = self.skills.skill_tool()
+        return define(tool, tool.name, provider) if tool else None
 
     def call_meta_tool(
         self, name: str, arguments: Mapping[str, Any] | str | None, chat: Conversation | None = None
@@ -266,7 +274,7 @@ class Engine:
         from discovery.skills.registry import SkillRegistry
 
         capabilities = self.capabilities
-        return capabilities.memo("skills", lambda: SkillRegistry.of(capabilities, self.scope))
+        return capabilities.memo("skills", lambda: SkillRegistry.of(capabilities, self.scope, self._index.version))
 
     @property
     def catalog(self) -> Catalog:

@@ -1,6 +1,7 @@
 """The `discovery` command. Only the module of the command that runs is imported."""
 
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -34,6 +35,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         importlib.import_module("discovery.integrations.hook").run(arguments[1:])
         return
     import typer
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
 
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(help="Pick the few skills and tools that an agent's turn needs.")(lambda: None)

@@ -23,7 +23,7 @@ Mask = NDArray[np.bool_]
 Rows = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 
-FORMAT = 1
+FORMAT = 2
 """Raise this when the layout of the index, or what is derived from a descriptor, changes."""
 
 _MAGIC = b"discovery-index %07d\n" % FORMAT

@@ -10,18 +10,17 @@ import xxhash
 from discovery.capability import CapabilityDescriptor, Entry, Problem
 from discovery.errors import InputError
 from discovery.index.arrays import Array, as_array, save_arrays
+from discovery.index.clues import Clues, clues_of
 from discovery.index.graph import graph_arrays
 from discovery.index.language import is_foreign
-from discovery.index.links import Clues, clues_of, find_links
+from discovery.index.links import Presets, find_links
 from discovery.index.names import Names
 from discovery.index.postings import Field, at_row, merge, postings_of
 from discovery.index.snapshot import Snapshot, pack_descriptor
 from discovery.index.texts import embedded_text, field_texts
 from discovery.limits import MAX_CAPABILITIES
 from discovery.sources.origin import Origin, entry_of
-from discovery.sources.precedence import settle
-
-Presets = Mapping[str, Sequence[str]]
+from discovery.sources.precedence import settle, settled_fields
 
 
 class _Read(msgspec.Struct, array_like=True):
@@ -104,7 +103,7 @@ def _analyse(capability: CapabilityDescriptor) -> _Row:
 
 
 def _with_id(entry: Entry, id: str) -> Entry:
-    return entry if entry.id == id else msgspec.structs.replace(entry, id=id)
+    return entry if entry.id == id else msgspec.structs.replace(entry, **settled_fields(entry, id))
 
 
 def _merge_rows(

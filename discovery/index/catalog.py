@@ -156,7 +156,7 @@ class CatalogView:
 
     def current(self) -> Catalog:
         """The version to use for a whole turn."""
-        refreshes, snapshot, latest = self._index.refreshes, self._index.snapshot, self._latest
-        if latest is None or latest[0] != refreshes or latest[1].snapshot is not snapshot:
-            latest = self._latest = refreshes, Catalog(snapshot, self._admits())
+        version, snapshot, latest = self._index.version, self._index.snapshot, self._latest
+        if latest is None or latest[0] != version or latest[1].snapshot is not snapshot:
+            latest = self._latest = version, Catalog(snapshot, self._admits())
         return latest[1]

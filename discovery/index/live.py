@@ -12,9 +12,10 @@ import xxhash
 from discovery.capability import CapabilityDescriptor, Problem
 from discovery.errors import InputError
 from discovery.index.arrays import load_arrays
-from discovery.index.build import Presets, build
+from discovery.index.build import build
 from discovery.index.embedder import Embedder, Progress
 from discovery.index.encoder import DEFAULT_MODEL, MULTILINGUAL_MODEL, ModelChoice, ModelHandle
+from discovery.index.links import Presets
 from discovery.index.pruning import prune_index
 from discovery.index.snapshot import Snapshot
 from discovery.sources.scan import Source, scan
@@ -70,7 +71,8 @@ class LiveIndex:
         """Makes an index of other sources, with these settings."""
         self._contents = _Contents(tuple(sources))
         self.name = ""
-        self.refreshes = 0
+        self.version = 0
+        """Rises with each change and each refresh."""
         self.snapshot: Snapshot
         self.problems: list[Problem]
         self._publish(self._contents)
@@ -97,7 +99,6 @@ class LiveIndex:
         """Take in whatever has changed in the sources."""
         with self._lock:
             self._publish(self._contents)
-            self.refreshes += 1
 
     def add(self, sources: Sequence[Source]) -> None:
         """Add sources ahead of the others, so that their capabilities replace those with the same ids."""
@@ -134,6 +135,7 @@ class LiveIndex:
         if snapshot.entries and self._prepare != "never":
             (self.embedder.now if self._prepare == "now" else self.embedder.soon)(snapshot)
         self._contents, self.snapshot, self.problems = contents, snapshot, [*found.problems, *snapshot.problems]
+        self.version += 1
         if snapshot is not old:
             prune_index(self.folder)
 

@@ -71,5 +71,6 @@ class Snapshot:
 def _descriptor(arrays: Mapping[str, Array], entries: list[Entry], row: int) -> CapabilityDescriptor:
     start, end = arrays["descriptor_starts"][row : row + 2]
     capability = _decoder.decode(zlib.decompress(arrays["descriptors"][start:end].data))
-    # Two skills of one name are told apart by ids that they get after they are read.
-    return capability if capability.id == entries[row].id else dataclasses.replace(capability, id=entries[row].id)
+    # Namesakes are told apart by an id and a server that they get after they are read.
+    id, server = entries[row].id, entries[row].server
+    return capability if capability.id == id else dataclasses.replace(capability, id=id, server=server)

@@ -22,6 +22,11 @@ class Ranking:
     hits: Sequence[Hit] = ()
     needed: Sequence[Hit] = ()
     lexical: bool = False
+    allowed: object = None
+    small_talk: bool = False
+
+    def allows(self, id: str) -> bool:
+        return id in self.catalog and (self.allowed is None or bool(self.allowed[self.catalog.snapshot.rows[id]]))
 
 
 class Ranker:
@@ -48,7 +53,7 @@ class Ranker:
         catalog = self.catalog
         allowed = catalog.mask(kind, category)
         if not query.strip() or not allowed.any():
-            return Ranking(catalog, query)
+            return Ranking(catalog, query, allowed=allowed)
         snapshot = catalog.snapshot
         matches = snapshot.postings.match(list(dict.fromkeys(terms(query)))[:200])
         scores = np.bincount(matches.rows, matches.weights * (matches.fields < 3) * 0.12, len(allowed)).astype(float)
@@ -63,7 +68,12 @@ class Ranker:
         rows = [row for row in np.argsort(-p)[: max(k, 12)].tolist() if allowed[row]]
         hits = [Hit(snapshot.descriptor(row), float(p[row]), "fused score") for row in rows]
         return Ranking(
-            catalog, query, hits[:k], [hit for hit in hits if hit.score > 0.04 and hits[0].score > 0.2], not dense
+            catalog,
+            query,
+            hits[:k],
+            [hit for hit in hits if hit.score > 0.04 and hits[0].score > 0.2],
+            not dense,
+            allowed,
         )
 
     def record(self, query: str, id: str) -> None:

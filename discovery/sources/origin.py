@@ -1,7 +1,6 @@
 """What the sources hand to the index."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import msgspec
@@ -17,8 +16,7 @@ class Reading(NamedTuple):
     problems: Sequence[Problem] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Origin:
+class Origin(msgspec.Struct, frozen=True):
     """One file, or one group of in-memory objects. The index reads it only when its stamp is new."""
 
     key: str
