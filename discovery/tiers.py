@@ -1,5 +1,6 @@
 """How much a turn may show."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 
 from discovery.errors import InputError
@@ -32,6 +33,7 @@ class Tiers:
             if isinstance(value, bool) or not hasattr(value, "__index__") or value < 0:
                 raise InputError(f"{field.name} must be a whole number, 0 or more, not {value!r}.")
         pins = (self.pins,) if isinstance(self.pins, str) else self.pins or ()
-        if not hasattr(pins, "__iter__") or not all(isinstance(pin, str) for pin in pins):
+        pins = tuple(pins) if isinstance(pins, Iterable) else (pins,)
+        if not all(isinstance(pin, str) for pin in pins):
             raise InputError(f"pins must be a list of ids or names, not {self.pins!r}.")
-        object.__setattr__(self, "pins", tuple(pins))
+        object.__setattr__(self, "pins", pins)

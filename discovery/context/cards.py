@@ -3,7 +3,7 @@
 import json
 import weakref
 from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 from discovery.capability import CapabilityDescriptor
 from discovery.context import sections
@@ -12,8 +12,10 @@ from discovery.context.markup import clip, close_entry, one_line, open_entry, pl
 from discovery.context.names import shown_name
 from discovery.context.summaries import Description, spaced
 from discovery.context.tokens import Meter, TokenCounter
-from discovery.index.catalog import Catalog
+from discovery.index.catalog import Catalog, Prerequisites
 from discovery.skills import files
+
+MOST_PREREQUISITES = 32
 
 _REMEMBERED_CARDS = 1024
 _LISTED_FILES = 12
@@ -23,17 +25,19 @@ _LISTED_PREREQUISITES = 8
 class Card:
     """The pieces from which a capability's summary and details are put together. Each ends a line."""
 
-    def __init__(self, catalog: Catalog, id: str) -> None:
+    def __init__(self, catalog: Catalog, capability: CapabilityDescriptor) -> None:
         self._catalog = catalog
-        self.id = id
+        self.capability = capability
+        self.id = id = capability.id
         self.digest = format(catalog.entry(id).digest, "x")
         self.name = shown_name(catalog, id)
         self.prerequisites = catalog.prerequisites(id)
+        self.closing = close_entry(capability.kind)
+        self._title = "" if capability.name in self.name else capability.name  # Its own name, if that was altered.
+        self._read_only = (capability.annotations or {}).get("readOnlyHint") is True
+        self._lacking = _lacking(self.prerequisites)
         self._definitions: dict[str, str] = {}
-
-    @cached_property
-    def capability(self) -> CapabilityDescriptor:
-        return self._catalog[self.id]
+        self._wholes: dict[bool, Sequence[str]] = {}
 
     @cached_property
     def description(self) -> Description:
@@ -73,12 +77,6 @@ class Card:
         )
 
     @cached_property
-    def about(self) -> str:
-        """The whole description."""
-        text = plain(self.capability.description.strip())
-        return text and text + "\n"
-
-    @cached_property
     def notes(self) -> str:
         """What is needed to use the capability besides its body: prerequisites, bundled files and the schema."""
         capability, lines = self.capability, []
@@ -93,14 +91,13 @@ class Card:
             lines.append(f"Input schema: {plain_json(parameters(capability))}")
         return "".join(line + "\n" for line in lines)
 
-    @cached_property
-    def closing(self) -> str:
-        return close_entry(self.capability.kind)
-
-    def whole(self, *, updated: bool = False) -> list[str]:
+    def whole(self, *, updated: bool = False) -> Sequence[str]:
         """The tier 2 entry, with nothing left out."""
-        head = self.opening(updated=updated) + self.about + self.notes
-        return [head, *(part.text for part in self.parts), self.closing]
+        if updated not in self._wholes:
+            about = plain(self.capability.description.strip())
+            head = self.opening(updated=updated) + (about and about + "\n") + self.notes
+            self._wholes[updated] = [head, *(part.text for part in (self.parts if self.body else ())), self.closing]
+        return self._wholes[updated]
 
     def definition(self, provider: str) -> str:
         """The tool's native definition, as the text that is counted for it."""
@@ -110,27 +107,8 @@ class Card:
         return self._definitions[provider]
 
     @cached_property
-    def _title(self) -> str:
-        """The capability's own name, if the shown one had to alter it."""
-        return "" if self.capability.name in self.name else self.capability.name
-
-    @cached_property
     def _files(self) -> Sequence[str]:
         return files.bundled_files(self.capability) if self.capability.path else ()
-
-    @property
-    def _read_only(self) -> bool:
-        return (self.capability.annotations or {}).get("readOnlyHint") is True
-
-    @cached_property
-    def _lacking(self) -> str:
-        """Says that prerequisites can't be had. One that is withheld from this view is not named."""
-        _, missing, withheld = self.prerequisites
-        if not missing and not withheld:
-            return ""
-        count = len(missing) + withheld
-        names = _listed(missing[:_LISTED_PREREQUISITES], count) if missing else str(count)
-        return f"Prerequisites missing from the catalog: {names}."
 
 
 class Deck(Meter):
@@ -139,12 +117,22 @@ class Deck(Meter):
     def __init__(self, catalog: Catalog, counter: TokenCounter) -> None:
         super().__init__(counter)
         owner = weakref.proxy(catalog)  # The catalog holds its deck, and an old version should be freed at once.
-        self.card: Callable[[str], Card] = lru_cache(_REMEMBERED_CARDS)(lambda id: Card(owner, id))
+        self.card: Callable[[CapabilityDescriptor], Card] = lru_cache(_REMEMBERED_CARDS)(partial(Card, owner))
 
     @staticmethod
     def of(catalog: Catalog, counter: TokenCounter) -> "Deck":
         """The deck of one view of one version of the catalog, so nothing in it is stale or another view's."""
         return catalog.memo(("deck", id(counter)), lambda: Deck(catalog, counter))
+
+
+def _lacking(prerequisites: Prerequisites) -> str:
+    """Says that prerequisites can't be had from us. One that is withheld from this view is not named."""
+    _, missing, withheld = prerequisites
+    if not missing and not withheld:
+        return ""
+    count = len(missing) + withheld
+    names = _listed(missing[:_LISTED_PREREQUISITES], count) if missing else str(count)
+    return f"Prerequisites missing from the catalog: {names}.{' Check your other tools.' if missing else ''}"
 
 
 def _listed(first: Sequence[str], count: int) -> str:

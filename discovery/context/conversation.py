@@ -52,14 +52,14 @@ class Conversation:
             require_provider(native)
         self.native = native
         """The provider whose definitions carry the schemas, if the text doesn't."""
-        self._ranker, self._tiers, self._count_tokens = ranker, tiers, count_tokens
+        self.ranker, self._tiers, self._count_tokens = ranker, tiers, count_tokens
         self._state = read_state(state)
 
     @property
     def overview(self) -> str:
         """Tier 0. Once it has been read it stays the same, even if the catalog changes."""
         if self._state.overview is None:
-            catalog = self._ranker.catalog
+            catalog = self.ranker.catalog
             self._state.overview = overview(catalog, self._tiers, Deck.of(catalog, self._count_tokens))
         return self._state.overview
 
@@ -112,7 +112,7 @@ class Conversation:
         self, query: str, kind: str | None = None, category: str | None = None, limit: int | None = None
     ) -> Result:
         """Answer the model's own search: the nearest matches, with the schema of every likely tool."""
-        ranking = self._ranker.rank(query, k=max(limit or 0, _RANKED), kind=kind, category=category)
+        ranking = self.ranker.rank(query, k=max(limit or 0, _RANKED), kind=kind, category=category)
         hits = nearest(ranking, limit)
         likely = [*ranking.needed, *hits[:1]]
         sure = {hit.capability.id for hit in likely if hit.capability.kind == "tool"}
@@ -123,11 +123,11 @@ class Conversation:
 
     def load(self, name: str, section: str | None = None, file: str | None = None) -> str:
         """`Engine.load` for the model: the text is escaped, and later turns won't repeat it."""
-        catalog = self._ranker.catalog
+        catalog = self.ranker.catalog
         text = load_text(catalog, name, section, file)
         if file:
             return plain(text)
-        card = Deck.of(catalog, self._count_tokens).card(find(catalog, name))
+        card = Deck.of(catalog, self._count_tokens).card(catalog[find(catalog, name)])
         had = self._state.shown.get(card.id)
         if not section:
             self._state.shown[card.id] = Shown(card.digest, "whole")
@@ -142,16 +142,19 @@ class Conversation:
 
         With `record`, the last request is also saved as an example of its use, as by `Engine.record`.
         """
-        id, state = find(self._ranker.catalog, id), self._state
+        id, state = find(self.ranker.catalog, id), self._state
         state.used = [*(other for other in state.used if other != id), id][-_REMEMBERED_USES:]
         requests = [message.content for message in state.history if message.role == "user"]
         if record and requests:
-            self._ranker.record(requests[-1], id)
+            self.ranker.record(requests[-1], id)
 
     def replied(self, text: str) -> None:
         """Note the assistant's reply, which helps to read an answer such as "yes, do that"."""
         if not isinstance(text, str):
             raise InputError(f"The reply must be text, not {type(text).__name__}.")
+        history = self._state.history
+        if history and history[-1].role == "assistant":  # Or a long run of tool calls would push out the request.
+            text = f"{history.pop().content}\n{text}".strip()
         self._remember("assistant", text)
 
     def compacted(self) -> None:
@@ -180,7 +183,7 @@ class Conversation:
         tiers = self._tiers if budget is None else replace(self._tiers, budget=budget)
         if history is None:
             history = [{"role": message.role, "content": message.content} for message in state.history]
-        ranking = self._ranker.rank(query, k=_RANKED, history=history, kind=kind, category=category)
+        ranking = self.ranker.rank(query, k=_RANKED, history=history, kind=kind, category=category)
         lost = (id for id in state.used if id not in state.shown and ranking.allows(id))
         hits = [*ranking.needed, *(Hit(ranking.catalog[id], 1.0, "used in the last turn") for id in lost)]
         turn = Turn(overview=self.overview, shown=state.shown, hits=hits, sure=set(state.used), schemas=schemas)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from discovery.context import sections
-from discovery.context.cards import Card
+from discovery.context.cards import MOST_PREREQUISITES, Card
 from discovery.context.markup import clip, one_line, plain_json
 from discovery.context.names import find
 from discovery.errors import InputError, NotFoundError
@@ -15,11 +15,11 @@ _LISTED_HEADINGS = 60
 
 def load_text(catalog: Catalog, name: str, section: str | None = None, file: str | None = None) -> str:
     """A capability's whole entry or, just as it was written, one section of its body or one bundled file."""
-    if not isinstance(name, str):
-        raise InputError(f"name must be the name or id of a capability, not {name!r}.")
+    if not isinstance(section, str | None) or not isinstance(file, str | None):
+        raise InputError("section must be a heading and file a relative path, each as text.")
     if section and file:
         raise InputError("Ask for a section or for a file, not both.")
-    card = Card(catalog, find(catalog, name))
+    card = Card(catalog, catalog[find(catalog, name)])
     if file:
         return files.read_bundled(card.capability, file)
     if section:
@@ -29,6 +29,15 @@ def load_text(catalog: Catalog, name: str, section: str | None = None, file: str
     if card.capability.output_schema:
         pieces.append(f"Output schema: {plain_json(card.capability.output_schema)}\n")
     return "".join([*pieces, closing])
+
+
+def with_prerequisites(catalog: Catalog, id: str) -> list[str]:
+    """`id`, then what it requires and what that requires, as far as this view sees."""
+    found = [id]
+    for dependent in found:
+        needs = [need for need in catalog.prerequisites(dependent).ids if need not in found]
+        found += needs[: MOST_PREREQUISITES + 1 - len(found)]
+    return found
 
 
 def section_parts(name: str, parts: Sequence[sections.Part], section: str) -> list[int]:

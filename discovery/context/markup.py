@@ -14,7 +14,7 @@ _TAG_START = re.compile(r"<(?=[^\w<]*(?:discover(?:ed|able)|system-reminder))", 
 
 def plain(text: str) -> str:
     """`text`, unable to open or close one of our elements."""
-    return _TAG_START.sub("&lt;", text)
+    return _TAG_START.sub("&lt;", text) if "<" in text else text
 
 
 def one_line(text: str) -> str:

@@ -5,7 +5,7 @@ import re
 import xxhash
 
 from discovery.capability import Entry
-from discovery.errors import NotFoundError
+from discovery.errors import InputError, NotFoundError
 from discovery.index.catalog import Catalog
 
 SEARCH_TOOL = "discover_capabilities"
@@ -31,7 +31,10 @@ def shown_name(catalog: Catalog, id: str) -> str:
     name = _qualified(entry)
     if not _PORTABLE.fullmatch(name) or name in _RESERVED:
         return _hashed(entry)
-    namesakes = map(catalog.entry, catalog.named(name))
+    ids = catalog.named(name)
+    if ids == [id]:
+        return name
+    namesakes = map(catalog.entry, ids)
     claimants = [other.id for other in namesakes if other.kind == "tool" and _qualified(other) == name]
     return name if claimants == [id] else _hashed(entry)
 
@@ -57,11 +60,14 @@ def find_tool(catalog: Catalog, name: str) -> str:
 
 
 def _meanings(catalog: Catalog, name: str) -> list[str]:
+    if not isinstance(name, str):
+        raise InputError(f"name must be the name or id of a capability, not {name!r}.")
     ids = catalog.named(name)
     if ids or not _HASHED.fullmatch(name):
         return ids
-    by_hash = catalog.memo("ids by hash", lambda: {_hash(id): id for id in catalog})
-    id = by_hash.get(name[-10:])
+    id = next((id for id in catalog.named(name[:-11]) if _hash(id) == name[-10:]), None)
+    if id is None:  # The name was cut short, or lost more than its punctuation.
+        id = catalog.memo("ids by hash", lambda: {_hash(id): id for id in catalog}).get(name[-10:])
     return [id] if id is not None and _hashed(catalog.entry(id)) == name else []
 
 

@@ -54,8 +54,13 @@ def overview(catalog: Catalog, tiers: Tiers, deck: Deck) -> str:
     return catalog.memo(("overview", share, width, deck), lambda: _fullest(catalog, share, fits))
 
 
+def group_labels(catalog: Catalog, most: int) -> list[str]:
+    """The labels of the largest groups."""
+    return [group.label for group in _groups(catalog)[:most]]
+
+
 def _fullest(catalog: Catalog, share: int, fits: Callable[[str], bool]) -> str:
-    groups = catalog.memo("groups", lambda: _groups(catalog))
+    groups = _groups(catalog)
     if len(catalog) <= share:
         by_group = _framed(group.line(len(catalog)) for group in groups)
         flat = _framed([_names(name for group in groups for name in group.names) + "\n"])
@@ -68,7 +73,7 @@ def _fullest(catalog: Catalog, share: int, fits: Callable[[str], bool]) -> str:
     def with_groups(count: int) -> str:
         labels = ", ".join(f"{group.label} ({len(group.names)})" for group in groups[:count])
         rest = len(groups) - count
-        return _framed([labels + (f" and {rest} more groups" if rest else "") + "\n"])
+        return f"{OPEN_OVERVIEW}{labels}{f' and {rest} more groups' if rest else ''}\n{CLOSE_OVERVIEW}"
 
     return (
         (_longest(with_words, _MOST_TOPICS, fits) if len(groups) <= share // 4 else "")
@@ -83,6 +88,10 @@ def _longest(render: Callable[[int], str], most: int, fits: Callable[[str], bool
 
 
 def _groups(catalog: Catalog) -> Sequence[_Group]:
+    return catalog.memo("groups", lambda: _grouped(catalog))
+
+
+def _grouped(catalog: Catalog) -> Sequence[_Group]:
     """Largest first. Labels that differ only in case are one group, as they are to the category filter."""
     by_label: defaultdict[str, list[str]] = defaultdict(list)
     for entry in catalog.entries:

@@ -1,6 +1,7 @@
 """Writes a turn's context, and holds it to the budget."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from discovery.capability import Hit
 from discovery.context.cards import Deck
@@ -34,13 +35,13 @@ def pack(
 
     planner = Planner(ranking, deck, tiers, turn, native)
     for hit in _pinned(ranking, tiers.pins):
-        planner.offer(hit, sure=True)
+        planner.offer(hit, pinned=True)
     for hit in (ranking.needed if turn.hits is None else turn.hits)[:_MOST_CANDIDATES]:
-        planner.offer(hit, sure=hit.capability.id in turn.sure)
+        planner.offer(hit)
 
-    frame = (OPEN_TURN, _SUMMARIES, _notice(9), CLOSE_TURN) if planner.wanted else ()
+    frame = (OPEN_TURN, _SUMMARIES, CLOSE_TURN) if planner.wanted else ()
     room = tiers.budget - deck.cost(tier0) - sum(map(deck.cost, frame))
-    # A caller's counter may give a text more than the sum of its pieces, so measure the whole and plan again.
+    # The notice takes room too, and a caller's counter may give a text more than the sum of its pieces.
     while True:
         planned = planner.plan(room) if room > 0 and planner.wanted else {}
         blocks = {id: planned[id] for id in planner.candidates if id in planned}
@@ -75,9 +76,21 @@ def pack(
 
 def _pinned(ranking: Ranking, pins: Sequence[str]) -> Iterator[Hit]:
     """A pin that this view can't see is passed over, since one config serves every view."""
+    catalog = ranking.catalog
     for pin in pins:
-        for id in filter(ranking.allows, ranking.catalog.named(pin)):
-            yield Hit(ranking.catalog[id], 1.0, "pinned")
+        ids = catalog.named(pin)
+        if not ids and not catalog.snapshot.names.spelled_like(pin.strip()):
+            _warn_of_pin(pin)
+        for id in filter(ranking.allows, ids):
+            yield Hit(catalog[id], 1.0, "pinned")
+
+
+@lru_cache
+def _warn_of_pin(pin: str) -> None:
+    """Only once, and not an error: it may be a tool of a server that is down."""
+    import logging
+
+    logging.getLogger(__name__).warning("The pin %r matches no capability.", pin)
 
 
 def _pieces(blocks: Sequence[Block], omitted: int) -> list[str]:

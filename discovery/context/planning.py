@@ -1,12 +1,14 @@
-"""Chooses nothing, a summary or details for each candidate, by expected value per token."""
+"""Chooses nothing, a summary or details for each candidate, by expected value per token.
+
+A line buys the most for its tokens, since a model can't ask for what it hasn't heard of. Details only save it a call.
+"""
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate
 
 from discovery.capability import Hit
-from discovery.context.cards import Card, Deck
+from discovery.context.cards import MOST_PREREQUISITES, Card, Deck
 from discovery.context.excerpts import excerpt, fits, request_terms
 from discovery.context.ledger import DETAIL, SUMMARY, Block, Ledger
 from discovery.context.state import Shown
@@ -17,11 +19,9 @@ from discovery.tiers import Tiers
 _SURE = 0.5  # More likely needed than not: gets its details at any length.
 _DOUBTFUL = 0.2  # Below this, gets a line however short its details are.
 _LOAD_TOKENS = 300  # What it is worth to spare the model a call to load the details.
-_LINE_TOKENS = 45  # A typical summary.
-_UPGRADE_VALUE = 0.5  # What details add to a summary, beside what a summary adds to nothing.
-_RESERVED_TOKENS = 200  # Held for a body until the rest is placed, when bodies share what is left.
+_RESERVED_TOKENS = 200  # The least that is held for a long body until the rest is placed.
+_RESERVED_SHARE = 3  # Otherwise it is a third of what is free.
 _WIDEST_SUMMARY, _NARROWEST_SUMMARY = 200, 60  # Characters.
-_MOST_PREREQUISITES = 32
 _SIBLINGS = 10
 
 
@@ -54,6 +54,9 @@ class Candidate:
     """What the model already has of this version."""
     updated: bool
     """Whether the model has an older version."""
+    pinned: bool = False
+    whole: Block | None = None
+    """Its details with nothing left out, once they have been counted."""
 
 
 class Planner:
@@ -66,31 +69,34 @@ class Planner:
         self._ranking, self._deck, self._tiers = ranking, deck, tiers
         self._turn, self._native = turn, native
 
-    def offer(self, hit: Hit, *, sure: bool = False) -> None:
+    def offer(self, hit: Hit, *, pinned: bool = False) -> None:
         """Add the next best candidate."""
-        if hit.capability.id not in self.candidates:
-            self.wanted.append(self._candidate(hit, sure))
+        id = hit.capability.id
+        if id not in self.candidates:
+            self.wanted.append(self._candidate(hit, pinned or id in self._turn.sure))
+            self.wanted[-1].pinned = pinned
 
     def plan(self, room: int) -> dict[str, Block]:
         """The blocks to show in `room` tokens, by id."""
-        self._ledger = Ledger(self._tiers, room)
-        unseen = sum(candidate.had is None for candidate in self.wanted)
-        characters_each = 3 * self._ledger.free(SUMMARY) // max(unseen, 1) - 30
-        self._width = max(_NARROWEST_SUMMARY, min(_WIDEST_SUMMARY, characters_each))
-        lines_fit = True  # After one that doesn't, a worse match must not take the next place that details free.
-        for tier, candidate in self._steps():
-            if tier == DETAIL:
+        deserving = sorted(filter(self._deserves_details, self.wanted), key=self._priority)
+        # Nearly always everything fits, and then it is a waste to write lines that details will replace.
+        for lines_first in False, True:
+            self._ledger = Ledger(self._tiers, room)
+            for candidate in deserving:
+                if candidate.pinned:
+                    self._detail(candidate)
+            for candidate in self.wanted if lines_first else ():
+                if not self._summarise(candidate, _NARROWEST_SUMMARY):
+                    break  # Or a worse match would take the next place that details free.
+            for candidate in deserving:
                 self._detail(candidate)
-            else:
-                lines_fit = lines_fit and self._summarise(candidate)
-        for candidate in self.wanted:
-            self._summarise(candidate)
+            if self._fill_lines():
+                break
         self._fill_bodies()
         return self._ledger.blocks
 
     def _candidate(self, hit: Hit, sure: bool) -> Candidate:
-        card = self._deck.card(hit.capability.id)
-        card.capability = hit.capability  # Saves reading it from the index again.
+        card = self._deck.card(hit.capability)
         before = self._turn.shown.get(card.id)
         had = before if before and before.digest == card.digest else None
         updated = before is not None and had is None and before.level != "summary"
@@ -98,43 +104,40 @@ class Planner:
         candidate = self.candidates[card.id] = Candidate(hit, card, chance, had, updated)
         return candidate
 
-    def _steps(self) -> list[tuple[int, Candidate]]:
-        """Every summary and every upgrade that is worth its tokens, most value per token first."""
-        # The ranking's order stands, so each is worth at least as much as those after it.
-        worth = list(accumulate((candidate.chance for candidate in reversed(self.wanted)), max))[::-1]
-        steps = [(value / _LINE_TOKENS, SUMMARY, each) for value, each in zip(worth, self.wanted, strict=True)]
-        deserving = [pair for pair in zip(worth, self.wanted, strict=True) if self._deserves_details(pair[1])]
-        for value, candidate in deserving[: self._tiers.max_details]:
-            tokens = max(self._details(candidate).tokens, _LINE_TOKENS)
-            steps.append((_UPGRADE_VALUE * value / tokens, DETAIL, candidate))
-        return [(tier, candidate) for _, tier, candidate in sorted(steps, key=lambda step: -step[0])]
-
     def _deserves_details(self, candidate: Candidate) -> bool:
         """Details cost their tokens if they prove needless, and save a call if they prove needed."""
         chance = candidate.chance
         if chance < _DOUBTFUL or not self._lacks_details(candidate):
             return False
-        tokens = len(candidate.card.capability.content or "") // 4 or self._details(candidate).tokens
-        return chance >= _SURE or chance * _LOAD_TOKENS >= (1 - chance) * tokens
+        return chance >= _SURE or chance * _LOAD_TOKENS >= (1 - chance) * self._size(candidate)
+
+    def _priority(self, candidate: Candidate) -> float:
+        """Tokens for each call saved. Sure matches keep their order, since without the best a call is due anyway."""
+        return 0 if candidate.chance >= _SURE else self._size(candidate) / candidate.chance
+
+    def _size(self, candidate: Candidate) -> int:
+        return len(candidate.hit.capability.content or "") // 4 or self._whole(candidate).tokens
 
     def _lacks_details(self, candidate: Candidate) -> bool:
         if candidate.had and candidate.had.level == "whole":
             return False
         return self._turn.schemas or candidate.card.capability.kind != "tool"
 
-    def _summarise(self, candidate: Candidate) -> bool:
+    def _summarise(self, candidate: Candidate, width: int) -> bool:
         """False if it needs a line and there is no place for one."""
-        return not self._unseen(candidate) or self._ledger.place({candidate.card.id: self._summary(candidate)})
+        return not self._unseen(candidate) or self._ledger.place({candidate.card.id: self._summary(candidate, width)})
 
     def _detail(self, candidate: Candidate) -> None:
         """Place details with their prerequisites: tools in full if they fit, or else a line for each."""
-        own = {candidate.card.id: self._details(candidate)}
         needs = self._prerequisites(candidate)
-        lines = {need.card.id: self._summary(need) for need in needs if self._unseen(need)}
-        tools = (need for need in needs if need.card.capability.kind == "tool" and self._lacks_details(need))
-        schemas = {need.card.id: self._details(need) for need in tools}
-        if not self._ledger.place(own | lines | schemas) and schemas:
-            self._ledger.place(own | lines)
+        tools = [need for need in needs if need.hit.capability.kind == "tool" and self._lacks_details(need)]
+        for in_full in [candidate, *tools], [candidate]:
+            blocks = {each.card.id: self._details(each) for each in in_full if not self._detailed(each)}
+            for need in needs:
+                if need.card.id not in blocks and self._unseen(need):
+                    blocks[need.card.id] = self._summary(need, _NARROWEST_SUMMARY)
+            if not blocks or self._ledger.place(blocks) or not tools:
+                return
 
     def _prerequisites(self, candidate: Candidate) -> list[Candidate]:
         """Those that it declares, and theirs, nearest first, as far as the turn's filters allow."""
@@ -142,7 +145,7 @@ class Planner:
         queue = [candidate]
         for dependent in queue:
             for id in dependent.card.prerequisites.ids:
-                if id in found or len(found) > _MOST_PREREQUISITES:
+                if id in found or len(found) > MOST_PREREQUISITES:
                     continue
                 if id not in self.candidates and not self._turn.closed and self._ranking.allows(id):
                     why = f"prerequisite of {dependent.card.id}"
@@ -151,6 +154,18 @@ class Planner:
                     found[id] = self.candidates[id]
                     queue.append(found[id])
         return queue[1:]
+
+    def _fill_lines(self) -> bool:
+        """Give a line to each that lacks details, as wide as the room allows. False if one is left with none."""
+        ledger = self._ledger
+        lined = {id: block.tokens for id, block in ledger.blocks.items() if block.tier == SUMMARY}
+        ids = [*lined, *(each.card.id for each in self.wanted if self._unseen(each))]
+        characters_each = 3 * (ledger.free(SUMMARY) + sum(lined.values())) // max(len(ids), 1) - 30
+        width = max(_NARROWEST_SUMMARY, min(_WIDEST_SUMMARY, characters_each))
+        for id in sorted(ids, key=lined.__contains__):
+            if not ledger.place({id: self._summary(self.candidates[id], width)}):
+                self._summarise(self.candidates[id], _NARROWEST_SUMMARY)
+        return all(id in ledger.blocks for id in ids)
 
     def _fill_bodies(self) -> None:
         """Share what is left among the bodies. The shortest goes first, so what it doesn't need passes on."""
@@ -165,33 +180,54 @@ class Planner:
             block = self._body(candidate, room)
             if block is None or not ledger.place({id: block}):
                 ledger.remove(id)
-                self._summarise(candidate)
+                for width in _WIDEST_SUMMARY, _NARROWEST_SUMMARY:
+                    self._summarise(candidate, width)
 
     def _unseen(self, candidate: Candidate) -> bool:
         return candidate.had is None and candidate.card.id not in self._ledger.blocks
 
-    def _summary(self, candidate: Candidate) -> Block:
-        description, width = candidate.card.description, self._width
+    def _detailed(self, candidate: Candidate) -> bool:
+        block = self._ledger.blocks.get(candidate.card.id)
+        return block is not None and block.tier == DETAIL
+
+    def _summary(self, candidate: Candidate, width: int) -> Block:
+        description = candidate.card.description
         text = description.text if len(description.text) <= width else description.summary(width, self._shared_words)
         line = candidate.card.line(text)
         return Block(SUMMARY, self._deck.cost(line), (line,))
 
     def _details(self, candidate: Candidate) -> Block:
-        """A schema's block, or the room to hold for a body."""
-        card, cost = candidate.card, self._deck.cost
-        # A provider keeps the first definition that it was given, so an edit goes out as text.
-        if self._native and card.capability.kind == "tool" and not candidate.updated:
-            return Block(DETAIL, cost(card.definition(self._native)), native=True)
-        if card.body:
-            return Block(DETAIL, min(_RESERVED_TOKENS, (len(card.about) + len(card.body)) // 4 + 10))
-        pieces = card.whole(updated=candidate.updated)
-        return Block(DETAIL, sum(map(cost, pieces)), pieces)
+        """A schema's or a short body's block, or the room to hold for a long body."""
+        card, free = candidate.card, self._ledger.free(DETAIL)
+        if not card.body or self._is_native(candidate):
+            return self._whole(candidate)
+        share = free if candidate.pinned else max(_RESERVED_TOKENS, free // _RESERVED_SHARE)
+        if not (candidate.had and candidate.had.parts) and self._fits_whole(candidate, share):
+            return self._whole(candidate)
+        return Block(DETAIL, max(_RESERVED_TOKENS, free // _RESERVED_SHARE))
+
+    def _is_native(self, candidate: Candidate) -> bool:
+        """A provider keeps the first definition that it was given, so an edit goes out as text."""
+        return self._native is not None and candidate.hit.capability.kind == "tool" and not candidate.updated
+
+    def _whole(self, candidate: Candidate) -> Block:
+        if candidate.whole is None:
+            card, cost = candidate.card, self._deck.cost
+            if self._native and self._is_native(candidate):
+                candidate.whole = Block(DETAIL, cost(card.definition(self._native)), native=True)
+            else:
+                pieces = card.whole(updated=candidate.updated)
+                candidate.whole = Block(DETAIL, sum(map(cost, pieces)), pieces)
+        return candidate.whole
+
+    def _fits_whole(self, candidate: Candidate, room: int) -> bool:
+        return fits(candidate.card.whole(updated=candidate.updated), room, self._deck.cost)
 
     def _body(self, candidate: Candidate, room: int) -> Block | None:
         card, cost = candidate.card, self._deck.cost
         sent = frozenset(candidate.had.parts if candidate.had else ())
-        if not sent and fits(pieces := card.whole(updated=candidate.updated), room, cost):
-            return Block(DETAIL, sum(map(cost, pieces)), pieces)
+        if not sent and self._fits_whole(candidate, room):
+            return self._whole(candidate)
         head = card.opening(updated=candidate.updated, continued=bool(sent)) + ("" if sent else card.notes)
         chosen = excerpt(card, head, self._request, room, cost, sent)
         if chosen is None:

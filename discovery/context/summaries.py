@@ -11,7 +11,7 @@ _LONGEST_CLAUSE = 140
 _BOILERPLATE = 0.08  # A clause with a smaller share of words of its own says nothing that its siblings don't.
 _FRAGMENT_WORDS = 4  # Added to each clause's length, so that a scrap of rare words doesn't win.
 
-_SENTENCE = re.compile(r".+?(?:[.!?;](?<!\b[ei]\.[ge]\.) |[。！？；]|$)")
+_SENTENCE = re.compile(r"(?=.)(?:[^.!?;。！？；]++|[.!?;](?! )|(?<=\b[ei]\.[ge])\.)*+(?:[.!?;] |[。！？；])?")
 _PHRASE = re.compile(rf".{{1,{_LONGEST_CLAUSE}}}$|.{{20,{_LONGEST_CLAUSE}}}(?:[,:—] |[，、])|.{{1,80}} |.{{1,80}}")
 _NOT_LETTERS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 

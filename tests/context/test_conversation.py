@@ -155,6 +155,15 @@ def test_state_stays_small(scored):
     assert chat.to_dict()["history"][-1]["content"].endswith("what failed?")
 
 
+def test_many_replies_do_not_push_out_the_request(scored):
+    chat = scored([]).conversation()
+    chat.discover("refund it")
+    for step in range(10):
+        chat.replied(str(step))
+
+    assert [message["content"].split() for message in chat.to_dict()["history"]] == [["refund", "it"], [*"0123456789"]]
+
+
 def test_version_1_opens_whole(make_engine):
     assert make_engine([]).conversation(VERSION_1).to_dict() == json.loads(VERSION_1)
 

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from discovery.errors import NotFoundError
+from discovery.errors import InputError, NotFoundError
 
 
 def exported(engine):
@@ -53,6 +53,14 @@ def test_a_name_shared_by_a_skill_and_a_tool_asks_for_the_id(make_engine, tool, 
     assert engine.resolve("pdf").kind == "tool"
     with pytest.raises(NotFoundError, match="tool:pdf or skill:pdf"):
         engine.load("pdf")
+
+
+def test_a_name_must_be_text(make_engine):
+    engine = make_engine([])
+
+    for call in engine.load, engine.resolve, engine.conversation().used:
+        with pytest.raises(InputError, match="not None"):
+            call(None)
 
 
 def test_an_exported_name_does_not_reach_past_a_view(make_engine, tool):

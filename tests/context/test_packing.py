@@ -43,6 +43,24 @@ def test_a_long_body_does_not_crowd_out_summaries(scored, manual, tool):
     assert (len(result.ids), names(result.details), result.omitted) == (26, ["pdf"], [])
 
 
+def test_no_details_come_at_the_cost_of_a_line(scored, tool, skill):
+    engine = scored([tool("a"), skill("b"), *(tool(f"t{n}") for n in range(12))])
+    request = "a=0.9 b=0.9 " + " ".join(f"t{n}=0.02" for n in range(12))
+
+    for budget in range(0, 300, 2):
+        result, lines = (engine.discover(request, budget, max_details=most) for most in (None, 0))
+        assert len(result.ids) >= len(lines.ids)
+    assert (len(result.ids), names(result.details)) == (14, ["a", "b"])
+
+
+def test_the_best_match_gets_its_body_before_cheaper_ones_get_their_schemas(scored, tool, skill):
+    engine = scored([skill("best", "Some words. " * 50), *(tool(f"t{n}") for n in range(6))])
+
+    result = engine.discover("best=0.9 " + " ".join(f"t{n}=0.8" for n in range(6)), 300, overview_tokens=0)
+
+    assert (len(result.ids), names(result.details)[0]) == (7, "best")
+
+
 def test_the_least_relevant_are_left_out_and_the_text_says_so(scored, tool):
     engine = scored([tool(f"t{n}") for n in range(30)])
 
@@ -101,6 +119,18 @@ def test_a_pin_is_shown_in_full_whatever_the_request(scored, tool, skill):
     result = scored([skill("house-style"), tool("a")]).discover("thanks", pins=["house_style"])
 
     assert names(result.details) == ["house-style"]
+
+
+def test_a_pin_that_fits_is_whole_whatever_else_wants_the_room(scored, skill, manual):
+    rules = skill("rules", "".join(f"## Rule {n}\n\nKeep to it at all times.\n\n" for n in range(150)))
+
+    assert rules.content.strip() in scored([rules, manual]).discover("pdf=1 forms", pins=iter(["rules"])).text
+
+
+def test_a_misspelt_pin_is_logged_and_a_hidden_one_is_not(make_engine, tool, caplog):
+    make_engine([tool("payroll")]).view(deny=["payroll"]).discover("", pins=["payroll", "pay-rol"])
+
+    assert caplog.messages == ["The pin 'pay-rol' matches no capability."]
 
 
 @pytest.mark.parametrize(
