@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import msgspec
 
 from discovery.capability import KINDS, CapabilityDescriptor
 from discovery.context.definitions import Definition, define
+from discovery.context.loading import with_prerequisites
 from discovery.context.markup import plain
 from discovery.context.names import CALL_TOOL, LOAD_TOOL, SEARCH_TOOL, find, find_tool, shown_name
+from discovery.context.overview import group_labels
 from discovery.errors import DiscoveryError, InputError
 
 if TYPE_CHECKING:
     from discovery.context.conversation import Conversation
     from discovery.engine import Engine
+    from discovery.index.catalog import Catalog
 
 Arguments = Mapping[str, Any] | str | None
 
 _T = TypeVar("_T")
 _LONGEST_LIST = 50
+_POOR_MATCH = 0.1
 
 
 def _tool(name: str, description: str, required: Sequence[str], /, **properties: Any) -> CapabilityDescriptor:
@@ -112,6 +116,8 @@ def call(engine: Engine, name: str, arguments: Arguments, chat: Conversation | N
     With `chat`, the answer repeats nothing that the conversation has shown, and is remembered in turn.
     """
     chat = chat or engine.conversation()
+    if chat.ranker is not engine.ranker:
+        raise InputError("The conversation is from another engine or view. Go on with conversation(chat.to_json()).")
     try:
         if name == SEARCH_TOOL:
             return _search(engine, chat, _read(arguments, _Search, SEARCH))
@@ -158,28 +164,45 @@ def _read(arguments: Arguments, shape: type[_T], tool: CapabilityDescriptor) -> 
 
 
 def _search(engine: Engine, chat: Conversation, asked: _Search) -> Reply:
-    kind = (asked.kind or "any").lower()
-    limit = asked.limit and min(asked.limit, _LONGEST_LIST)
-    result = chat.search(asked.query, None if kind == "any" else kind, asked.category or None, limit)
     catalog = engine.catalog
+    kind, category = _filters(catalog, asked)
+    result = chat.search(asked.query, kind, category, asked.limit and min(asked.limit, _LONGEST_LIST))
     tools = result.tools(chat.native) if chat.native else []
     lines = [result.text] if result.text else []
     if tools:
-        lines.append(f"Now callable: {', '.join(result.exported)}\n")
+        lines.append(_now_callable(result.exported))
     if known := [shown_name(catalog, id) for id in result.known if id in catalog]:
         lines.append(f"Shown earlier: {', '.join(known)}\n")
     if not lines:
-        narrowed = kind != "any" or asked.category
-        lines.append("Nothing was found." + (" Try again without kind and category." if narrowed else ""))
+        lines.append("Nothing was found." + (" Try again without kind and category." if kind or category else ""))
+    elif not known and all(hit.score < _POOR_MATCH and not hit.named for hit in result.summaries + result.details):
+        lines.append("These are only the nearest matches. If none fits, try other words.\n")
     return Reply.of("".join(lines), [*result.ids, *result.known], tools)
+
+
+def _filters(catalog: Catalog, asked: _Search) -> tuple[str | None, str | None]:
+    kind, category = (asked.kind or "any").lower(), (asked.category or "").strip() or None
+    if category and not catalog.mask(None, category).any():
+        if category.lower().removesuffix("s") in KINDS:  # The overview's name for those that have no group.
+            return category.lower().removesuffix("s"), None
+        labels = ", ".join(group_labels(catalog, _LONGEST_LIST))
+        raise InputError(f"There is no category {category[:200]!r}. Leave it out{labels and ', or use: '}{labels}.")
+    return None if kind == "any" else kind, category
 
 
 def _load(engine: Engine, chat: Conversation, asked: _Load) -> Reply:
     catalog = engine.catalog
     id = find(catalog, asked.name)
-    undefined = catalog.entry(id).kind == "tool" and id not in chat.loaded
-    text = chat.load(id, asked.section, asked.file)
-    if chat.native and undefined and not asked.section and not asked.file:
-        name = shown_name(catalog, id)
-        return Reply.of(f"Now callable: {name}\n", [id], [define(catalog[id], name, chat.native)])
-    return Reply.of(text or "It is empty.", [id])
+    if not chat.native or asked.section or asked.file:
+        return Reply.of(chat.load(id, asked.section, asked.file) or "It is empty.", [id])
+    # A tool can't be called without its definition, and a model may take an undefined one for missing.
+    loaded = chat.loaded
+    needs = (need for need in with_prerequisites(catalog, id) if need not in loaded)
+    undefined = {need: shown_name(catalog, need) for need in needs if catalog.entry(need).kind == "tool"}
+    texts = {each: chat.load(each) for each in (id, *undefined)}
+    text = ("" if id in undefined else texts[id]) + (_now_callable(undefined.values()) if undefined else "")
+    return Reply.of(text, list(texts), [define(catalog[need], name, chat.native) for need, name in undefined.items()])
+
+
+def _now_callable(names: Iterable[str]) -> str:
+    return f"Now callable: {', '.join(names)}\n"

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from discovery.capability import CapabilityDescriptor
@@ -70,27 +71,33 @@ class _Helper(ABC):
                     continue  # `answer` tells the model why.
         return found
 
-    def answer(self, reply: Any, outputs: Mapping[str, str] | None = None) -> list[Message]:
+    def answer(self, reply: Any, outputs: Mapping[str, Any] | None = None) -> list[Message]:
         """The messages that answer every call in the model's reply, or none if it made none.
 
+        Pass every reply, so that the conversation knows what was said and used.
+
         Args:
-            outputs: By call id, the results of `calls(reply)` and of any tools of the caller's own.
+            outputs: By call id, the results of `calls(reply)` and of any tools of the caller's own, as text or JSON.
         """
-        outputs = outputs or {}
-        if waiting := [call.id for call in self.calls(reply) if call.id not in outputs]:
+        outputs, calls = outputs or {}, self.calls(reply)
+        if waiting := [call.id for call in calls if call.id not in outputs]:
             raise InputError(f"No output was given for {', '.join(waiting)}. Run each of calls(reply) first.")
+        self.chat.replied("\n".join(self._said(reply)))
+        for call in calls:
+            self.chat.used(call.tool.id)
         answers = [(request, self._reply(request, outputs)) for request in self._requests(reply)]
         return self._answer(answers, reply) if answers else []
 
-    async def aanswer(self, reply: Any, outputs: Mapping[str, str] | None = None) -> list[Message]:
+    async def aanswer(self, reply: Any, outputs: Mapping[str, Any] | None = None) -> list[Message]:
         """`answer`, without blocking the event loop."""
         import asyncio
 
         return await asyncio.to_thread(self.answer, reply, outputs)
 
-    def _reply(self, request: _Request, outputs: Mapping[str, str]) -> Reply:
+    def _reply(self, request: _Request, outputs: Mapping[str, Any]) -> Reply:
         if request.id in outputs:
-            return Reply(outputs[request.id])
+            output = outputs[request.id]
+            return Reply(output if isinstance(output, str) else json.dumps(output, ensure_ascii=False, default=str))
         if request.name not in (SEARCH_TOOL, LOAD_TOOL):
             try:
                 meta_tools.target(self._engine, request.name, request.arguments)
@@ -103,6 +110,9 @@ class _Helper(ABC):
 
     @abstractmethod
     def _user(self, text: str, result: Result) -> list[Message]: ...
+
+    @abstractmethod
+    def _said(self, reply: Any) -> Iterator[str]: ...
 
     @abstractmethod
     def _requests(self, reply: Any) -> Iterator[_Request]: ...
@@ -149,6 +159,9 @@ class AnthropicMessages(_Helper):
             messages.append({"role": "system", "content": additions})
         return messages
 
+    def _said(self, reply: Any) -> Iterator[str]:
+        return _texts_in(reply)
+
     def _requests(self, reply: Any) -> Iterator[_Request]:
         for block in map(_fields, reply):
             if block.get("type") == "tool_use":
@@ -182,6 +195,10 @@ class OpenAIResponses(_Helper):
 
     def _user(self, text: str, result: Result) -> list[Message]:
         return [*self._saying(text, result.text), *self._adding(result.tools("openai-responses"))]
+
+    def _said(self, reply: Any) -> Iterator[str]:
+        for item in map(_fields, reply):
+            yield from _texts_in(item["content"] if item.get("type") == "message" else ())
 
     def _requests(self, reply: Any) -> Iterator[_Request]:
         for item in map(_fields, reply):
@@ -228,6 +245,9 @@ class ChatCompletions(_Helper):
     def _user(self, text: str, result: Result) -> list[Message]:
         return [{"role": "user", "content": f"{text}\n\n{result.text}" if result.text else text}]
 
+    def _said(self, reply: Any) -> Iterator[str]:
+        return _texts_in(_fields(reply).get("content") or ())
+
     def _requests(self, reply: Any) -> Iterator[_Request]:
         for call in _fields(reply).get("tool_calls") or ():
             if "function" in call:
@@ -243,6 +263,11 @@ def _fields(item: Any) -> Mapping[str, Any]:
         raise InputError("Pass the response's content (Anthropic), output (Responses) or message (Chat Completions).")
     fields: Mapping[str, Any] = item if isinstance(item, Mapping) else item.model_dump()
     return fields
+
+
+def _texts_in(content: str | Iterable[Any]) -> Iterator[str]:
+    blocks = [{"text": content}] if isinstance(content, str) else map(_fields, content)
+    return (block["text"] for block in blocks if block.get("text"))
 
 
 def _texts(type: str, *texts: str) -> list[Message]:

@@ -80,6 +80,15 @@ def test_pydantic_ai_loads_a_skill_with_its_tools(scored, skill):
     assert str(seen[4]).count("The steps of guide") == 1
 
 
+def test_pydantic_ai_reveals_a_skills_tools_that_only_the_agent_has(scored, skill):
+    engine = scored([skill("guide", depends_on=["setup"]), skill("setup", depends_on=["create-refund"])])
+    agent, seen = pydantic_agent(engine, ToolCallPart("create_refund", {"charge": "ch-2"}))
+
+    agent.run_sync("guide=1")
+
+    assert "Refunded ch-2." in str(seen[1])
+
+
 def test_a_retriever_ranks_tools_that_the_engine_has_never_seen(make_engine):
     engine = make_engine([])
     tools = [langchain_tool(log_in), langchain_tool(create_refund)]
@@ -142,6 +151,17 @@ def test_openai_agents_hear_of_their_mistakes_and_may_run_tools_asynchronously(m
     outputs = [item["output"] for item in result.to_input_list() if "output" in item]
     expected = ["The steps of guide", "`query`", "is not a tool", "'charge' is a required", "Refunded ch-2."]
     assert all(words in output for words, output in zip(expected, outputs, strict=True))
+
+
+def test_openai_agents_repeat_nothing_within_a_conversation(scored, skill):
+    engine = scored([skill("guide")])
+    searches = [[function_call("discover_capabilities", {"query": "guide=1"}, call_id=id)] for id in "12"]
+    tools = function_tools(engine, chat=engine.conversation())
+    agent = OpenAIAgent("test", tools=tools, model=ScriptedModel([*searches, [assistant_message("Done.")]]))
+
+    result = asyncio.run(Runner.run(agent, "Go.", run_config=RunConfig(tracing_disabled=True)))
+
+    assert str(result.to_input_list()).count("The steps of guide") == 1
 
 
 def test_a_missing_framework_names_its_extra(monkeypatch):

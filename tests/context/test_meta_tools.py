@@ -1,4 +1,5 @@
 import json
+import re
 
 import jsonschema
 import pytest
@@ -49,7 +50,33 @@ def test_a_search_keeps_to_its_limit_and_filters(engine, limit):
 
 
 def test_a_search_that_a_filter_empties_says_what_to_try(engine):
-    assert "without kind and category" in engine.call_meta_tool(SEARCH, {"query": "refund", "category": "nope"})
+    assert "without kind and category" in engine.call_meta_tool(SEARCH, {"query": "refund", "kind": "voice"})
+
+
+def test_every_group_in_the_overview_works_as_a_category(make_engine, tool, skill):
+    engine = make_engine([tool("a", server="crm"), tool("b", category="Sales"), skill("c")])
+    groups = re.findall(r"^- (.*): (.)$", engine.discover("").overview, re.MULTILINE)
+
+    replies = [engine.call_meta_tool(SEARCH, {"query": "does guides", "category": label}) for label, _ in groups]
+
+    assert sorted([id[-1] for id in reply.ids] for reply in replies) == [["a"], ["b"], ["c"]]
+
+
+def test_a_search_with_no_good_match_says_so(scored, tool):
+    engine = scored([tool("a")])
+
+    assert "only the nearest" in engine.call_meta_tool(SEARCH, {"query": "a=0"})
+    assert "only the nearest" not in engine.call_meta_tool(SEARCH, {"query": "a=0.6"})
+
+
+def test_loading_makes_the_required_tools_callable(make_engine, tool, skill):
+    engine = make_engine([skill("guide", depends_on=["a"]), tool("a", depends_on=["b"]), tool("b", depends_on=["a"])])
+    chat = engine.conversation(native="anthropic")
+
+    first, again = (engine.call_meta_tool(LOAD, {"name": "guide"}, chat) for _ in range(2))
+
+    assert first == again + "Now callable: a, b\n"
+    assert ([definition["name"] for definition in first.tools], again.tools) == (["a", "b"], [])
 
 
 def test_a_search_in_a_conversation_only_names_what_was_shown(scored, tool):
@@ -82,6 +109,7 @@ def test_a_loaded_section_stays_text(make_engine, skill):
         (SEARCH, {"query": ["a"]}, "Expected `str`"),
         (SEARCH, {"query": "a", "limit": 0}, ">= 1"),
         (SEARCH, {"query": "a", "kind": "plugin"}, "tool, skill"),
+        (SEARCH, {"query": "a", "category": "billing"}, "or use: engineering, data"),
         (SEARCH, {"q": "a"}, "unknown field `q`"),
         (SEARCH, '{"query": ', "discover_capabilities takes"),
         (SEARCH, "[1]", "Expected `object`"),
@@ -96,6 +124,11 @@ def test_a_bad_call_says_what_to_change(engine, name, arguments, advice):
 
     assert reply.is_error
     assert advice in reply
+
+
+def test_a_conversation_of_another_view_is_refused(engine):
+    with pytest.raises(InputError, match="another engine or view"):
+        engine.view(allow=[]).call_meta_tool(SEARCH, {"query": "refund"}, engine.conversation())
 
 
 def test_a_hidden_skill_is_reached_by_no_route(make_engine, write_skill, tmp_path):

@@ -111,13 +111,38 @@ def test_calls_map_back_and_each_needs_an_output(engine):
     reply = [use("1", "pay__refund", amount=3), use("2", "my_own_tool"), use("3", "guide")]
 
     (call,) = helper.calls(reply)
-    results = helper.answer(reply, {"1": "done", "2": "mine"})[0]["content"]
+    results = helper.answer(reply, {"1": "done", "2": {"ok": True}})[0]["content"]
 
     assert (call.id, call.tool.id, call.arguments) == ("1", "tool:pay/refund", {"amount": 3})
-    assert [result["content"][:22] for result in results] == ["done", "mine", "Error: 'guide' is not "]
+    assert [result["content"][:22] for result in results] == ["done", '{"ok": true}', "Error: 'guide' is not "]
     assert helper.answer([{"type": "text", "text": "Bye."}]) == []
     with pytest.raises(InputError, match="No output was given for 1"):
         helper.answer(reply)
+
+
+@pytest.mark.parametrize(
+    ("helper", "reply"),
+    [
+        (AnthropicMessages, [{"type": "text", "text": "All of it?"}]),
+        (OpenAIResponses, [{"type": "message", "content": [{"type": "output_text", "text": "All of it?"}]}]),
+        (ChatCompletions, ChatCompletionMessage(role="assistant", content="All of it?")),
+    ],
+)
+def test_a_helper_remembers_what_the_model_said(engine, helper, reply):
+    helper = helper(engine)
+
+    assert helper.answer(reply) == []
+    assert helper.chat.to_dict()["history"] == [{"role": "assistant", "content": "All of it?"}]
+
+
+def test_a_tool_in_use_is_defined_again_after_a_compaction(engine):
+    helper = OpenAIResponses(engine)
+    helper.user("ping=1")
+    helper.answer([{"type": "function_call", "call_id": "1", "name": "ping", "arguments": "{}"}], {"1": "pong"})
+
+    helper.chat.compacted()
+
+    assert [tool["name"] for tool in helper.user("once more")[1]["tools"]] == ["ping"]
 
 
 def test_responses_get_whole_definitions_and_the_same_tools_throughout(engine):

@@ -18,20 +18,25 @@ with needs_extra("openai-agents"):
     from agents.tool_context import ToolContext
 
 if TYPE_CHECKING:
+    from discovery.context.conversation import Conversation
     from discovery.engine import Engine
 
 Runner = Callable[[CapabilityDescriptor, dict[str, Any]], Any]
 
 
-def function_tools(engine: Engine, run: Runner | None = None) -> list[FunctionTool]:
+def function_tools(
+    engine: Engine, run: Runner | None = None, *, chat: Conversation | None = None
+) -> list[FunctionTool]:
     """`discover_capabilities` and `load_capability`.
 
     With `run(tool, arguments)`, which may be async, there is also `call_capability`. It passes the model's calls of
     the catalog's tools to `run`, which decides whether each is allowed.
+
+    With `chat`, the tools are for that one conversation, and repeat nothing in it.
     """
 
     async def answer(context: ToolContext[Any], arguments: str) -> str:
-        return str(await meta_tools.acall(engine, context.tool_name, arguments))
+        return str(await meta_tools.acall(engine, context.tool_name, arguments, chat))
 
     async def dispatch(context: ToolContext[Any], arguments: str) -> Any:
         assert run is not None

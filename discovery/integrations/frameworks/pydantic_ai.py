@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from discovery.context.definitions import parameters
+from discovery.index.names import lookup_key
 from discovery.integrations.frameworks import shared
 from discovery.integrations.frameworks.shared import LOAD_SKILL, NOTE_KEY
 
@@ -77,9 +78,9 @@ class Skills(AbstractCapability[Any]):
         return [*earlier, replace(request, parts=parts)]
 
 
-def _deferred(ctx: RunContext[Any], names: Sequence[str]) -> list[str]:
+def _deferred(ctx: RunContext[Any], keys: Set[str]) -> list[str]:
     """Those of the tools that the agent has and the model can't see yet."""
-    return [name for name in names if name in ctx.tools and name not in ctx.available_tool_names]
+    return [name for name in ctx.tools if lookup_key(name) in keys and name not in ctx.available_tool_names]
 
 
 def _history(messages: Sequence[ModelMessage]) -> Iterator[dict[str, str]]:

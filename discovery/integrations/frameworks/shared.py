@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -11,9 +11,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from discovery.capability import CapabilityDescriptor
 from discovery.context.conversation import Conversation, nearest
+from discovery.context.loading import with_prerequisites
 from discovery.context.names import LOAD_TOOL, find_tool, shown_name
 from discovery.context.state import VERSION
 from discovery.errors import NotFoundError
+from discovery.index.catalog import Catalog
+from discovery.index.names import lookup_key
 from discovery.integrations import meta_tools
 from discovery.ranking.request import History
 
@@ -69,12 +72,13 @@ class ToolFinder:
 
     def _described(self, offered: Sequence[Offered]) -> tuple[CapabilityDescriptor, ...]:
         """A tool that the engine knows keeps its id, keywords and prerequisites, and stays hidden if it is hidden."""
+        everything = Catalog(self._engine.catalog.snapshot)  # The view's lists then apply to the derived engine.
         tools = []
         for name, description, schema in offered:
             tool = CapabilityDescriptor(kind="tool", name=name)
             with suppress(NotFoundError):
-                known = self._engine.capabilities[find_tool(self._engine.capabilities, name)]
-                tool = known if name in (known.name, shown_name(self._engine.capabilities, known.id)) else tool
+                known = everything[find_tool(everything, name)]
+                tool = known if name in (known.name, shown_name(everything, known.id)) else tool
             description = description or tool.description
             tools.append(replace(tool, name=name, description=description, input_schema=json.loads(schema)))
         return tuple(tools)
@@ -85,8 +89,8 @@ class Addition(NamedTuple):
 
     text: str
     note: Note
-    tools: Sequence[str]
-    """The names, short and exported, of the tools that the skills in it require."""
+    tools: Set[str]
+    """The `lookup_key` of each name that a framework may have for a tool that the skills in it require."""
     is_error: bool = False
 
 
@@ -109,7 +113,8 @@ def _addition(engine: Engine, chat: Conversation, text: str, ids: Sequence[str])
     catalog = engine.catalog
     shown = {id: what for id, what in chat.to_dict()["shown"].items() if id in ids}
     detailed = (id for id, what in shown.items() if what["level"] != "summary" and id in catalog)
-    needs = [catalog.entry(need) for id in detailed for need in catalog.prerequisites(id).ids]
+    needs = [catalog.entry(need) for id in detailed for need in with_prerequisites(catalog, id)]
     tools = [name for need in needs if need.kind == "tool" for name in (need.name, shown_name(catalog, need.id))]
+    tools += [name.removeprefix("tool:") for need in needs for name in catalog.prerequisites(need.id).missing]
     note = {"version": VERSION, "shown": shown}
-    return Addition(text.replace(LOAD_TOOL, LOAD_SKILL.name), note, list(dict.fromkeys(tools)))
+    return Addition(text.replace(LOAD_TOOL, LOAD_SKILL.name), note, set(map(lookup_key, tools)))
