@@ -53,6 +53,7 @@ def time_hook(sources: Path, index_dir: Path, requests: Sequence[str]) -> list[f
     events = [{"hook_event_name": "UserPromptSubmit", "prompt": request} for request in [requests[0], *requests]]
     with _sessions(len(events)) as sessions:
         command = _command("hook", sources, index_dir)
+        _time_process([*command, "--prepare", "main"], "")
         return [_time_process(command, json.dumps(e | s)) for e, s in zip(events, sessions, strict=True)][1:]
 
 
@@ -197,8 +198,9 @@ def _warmed(requests: Sequence[str]) -> list[str]:
 
 
 def _time_process(command: Sequence[str], input: str) -> float:
+    env = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}  # Or a run would time the compiler, which users don't meet.
     started = time.perf_counter()
-    done = subprocess.run(command, input=input, capture_output=True, encoding="utf-8", check=True)
+    done = subprocess.run(command, input=input, env=env, capture_output=True, encoding="utf-8", check=True)
     if "discovery hook:" in done.stderr:  # The hook exits 0 whatever goes wrong, and a failure is quick.
         raise RuntimeError(done.stderr)
     return time.perf_counter() - started

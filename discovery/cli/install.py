@@ -1,5 +1,6 @@
 """`discovery install`: set up a coding agent, or undo that."""
 
+import logging
 import sys
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
@@ -21,7 +22,7 @@ class HostName(StrEnum):
 
 
 def install(
-    host_name: Annotated[HostName, typer.Argument(metavar="HOST", help="claude-code or codex.")],
+    host_name: Annotated[HostName, typer.Argument(metavar="HOST", help="The agent to set up.")],
     from_: From = None,
     config: ConfigFile = None,
     index_dir: IndexDir = None,
@@ -36,6 +37,7 @@ def install(
     remove: Annotated[bool, typer.Option("--remove", help="Undo every install for this host.")] = False,
 ) -> None:
     """Register the hook and the MCP server with Claude Code or Codex, for this user."""
+    logging.getLogger("discovery.integrations.mcp").addHandler(logging.NullHandler())  # Causes are printed below.
     host = _open(host_name)
     named = [*(("--from", path) for path in from_ or ()), ("--config", config), ("--index-dir", index_dir)]
     options = [word for flag, path in named if path for word in (flag, str(path.expanduser().absolute()))]
@@ -90,7 +92,7 @@ def _offer(
     if skills and not _accepts(name_only, host.skills_offer.format(skills=_count(skills, "skill")), "--name-only"):
         skills = []
     servers, direct = host.movable()
-    question = f"Move {', '.join(servers)} behind the gateway? It passes on tools and skills, not prompts or resources."
+    question = f"Move {', '.join(servers)} behind the gateway? Only their tools and skills pass through it."
     tools: Sequence[CapabilityDescriptor] = []
     if servers and _accepts(gateway, question, "--gateway"):
         tools, missing = savings.try_servers(engine, servers)
@@ -102,6 +104,8 @@ def _offer(
         print(f"{name} stays direct: {reason}.")
     described, defined = savings.skill_tokens(skills), savings.tool_tokens(tools)
     added = savings.own_tokens(bool(servers) or host.gateway_file.exists())
+    if not skills and not servers:
+        return skills, servers, f"This saves no tokens by itself, and the server's own tools take {added:,}."
     saving = (
         f"Tokens saved on each request: up to {described + defined:,} ({described:,} for {_count(skills, 'skill')}, "
         f"{defined:,} for {_count(tools, 'tool')}). The server's own tools take {added:,}."

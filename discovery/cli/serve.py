@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from discovery.cli.options import ConfigFile, From, IndexDir
+from discovery.errors import InputError
 
 if TYPE_CHECKING:
     from discovery.engine import Engine
@@ -30,9 +31,15 @@ def serve(
     deny: Deny = None,
     http: Annotated[bool, typer.Option("--http", help="Serve over HTTP instead of standard input and output.")] = False,
     host: Annotated[
-        str | None, typer.Option(help="The HTTP address. Any but loopback needs a token in DISCOVERY_TOKEN.")
+        str | None,
+        typer.Option(
+            "--host", metavar="ADDRESS", help="The HTTP address. Any but loopback needs a token in DISCOVERY_TOKEN."
+        ),
     ] = None,
-    port: Annotated[int | None, typer.Option(help=f"The HTTP port: {DEFAULT_PORT}, or 0 for any free one.")] = None,
+    port: Annotated[
+        int | None,
+        typer.Option("--port", metavar="PORT", help=f"The HTTP port: {DEFAULT_PORT}, or 0 for any free one."),
+    ] = None,
 ) -> None:
     """Serve the catalog over MCP, and be a gateway to other MCP servers."""
     import anyio
@@ -42,7 +49,10 @@ def serve(
     from discovery.integrations.mcp.config import read_servers
     from discovery.integrations.mcp.server import serve_stdio
     from discovery.integrations.mcp.service import Service
+    from discovery.integrations.mcp.transports import BEHIND_GATEWAY
 
+    if mcp_config and os.environ.get(BEHIND_GATEWAY):
+        raise InputError(f"A gateway can't start another gateway. Take this one out of {mcp_config}.")
     logging.basicConfig(format="discovery: %(message)s", level=logging.WARNING, force=True)
     logging.getLogger("discovery").setLevel(logging.INFO)
     settings = load_config(config, from_ or None)

@@ -75,6 +75,14 @@ async def test_a_denied_tool_is_neither_shown_nor_run(make_engine, log):
     assert log.read_text() == ""
 
 
+async def test_a_rule_that_matches_nothing_is_reported(make_engine, caplog):
+    engine = make_engine([])
+    async with agent_of(engine, {"a": {**plain(), "deny": ["erase_note"], "confirm": ["crash"]}}):
+        await eventually(lambda: engine.catalog)
+
+    assert caplog.messages == ["a: the rule 'erase_note' matches none of its tools"]
+
+
 async def test_a_view_keeps_a_tool_from_being_called(make_engine, log):
     async with agent_of(make_engine([]).view(deny=["erase_notes"]), {"a": plain(log=log)}) as agent:
         assert (await agent.call("tool:a/erase_notes")).is_error

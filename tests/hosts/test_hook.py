@@ -1,4 +1,5 @@
 import json
+import os
 import stat
 import subprocess
 import sys
@@ -22,7 +23,7 @@ EDIT = {"hook_event_name": "PreToolUse", "tool_name": "Edit", "tool_input": {"fi
 def hook(cli, skills, make_engine, monkeypatch):
     """Send one event to the hook, and return what it has to say."""
     make_engine([skills], model=None)  # Exports the model, if no test has yet.
-    monkeypatch.setattr(opening, "OPEN_SECONDS", 60)
+    monkeypatch.setattr(opening, "FIRST_BUILD_SECONDS", 60)
 
     def send(*arguments, **event):
         event = {"hook_event_name": "UserPromptSubmit", "session_id": "s1", "cwd": str(Path.cwd()), **event}
@@ -172,19 +173,47 @@ def test_saved_state_is_private_and_stays_readable(hook):
 def test_it_answers_lexically_and_builds_the_index_in_the_background(hook, skills, write_skill):
     for number in range(100):
         write_skill(skills, f"chore-{number}", f"Do chore number {number}.")
-    Path("english.yaml").write_text(f"sources: [{skills}]\nmultilingual: false\n")
 
-    assert "helm-deploy" in hook("--config", "english.yaml", prompt=HELM)
-    assert list((cache_dir() / "sessions").glob("*.preparing"))
-    wait_until(lambda: not list((cache_dir() / "sessions").glob("*.preparing")))
+    assert "helm-deploy" in hook(prompt=HELM)
+    assert list((cache_dir() / "sessions").glob("*.main"))
+    wait_until(lambda: not list((cache_dir() / "sessions").glob("*.main")))
 
-    assert "helm-deploy" in hook("--config", "english.yaml", prompt="roll the release out on k8s", session_id="2")
-    assert not list((cache_dir() / "sessions").glob("*.preparing"))
+    assert "helm-deploy" in hook(prompt="roll the release out on k8s", session_id="2")
+    assert not list((cache_dir() / "sessions").glob("*.main"))
+
+
+def test_the_multilingual_model_is_prepared_only_for_a_prompt_that_needs_it(hook, monkeypatch):
+    builds = []
+    monkeypatch.setattr(subprocess, "Popen", lambda command, **options: builds.append(command))
+
+    hook(prompt=HELM)
+    assert builds == []
+    for _ in range(2):
+        hook(prompt="Kannst du bitte das Formular für mich ausfüllen?")
+    assert ["multilingual" in command for command in builds] == [True]
+
+
+def test_it_waits_longer_for_a_catalog_that_is_built(hook, cli, skills, monkeypatch):
+    cli("hook", "--prepare", "main", "--from", skills)
+    monkeypatch.setattr(opening, "FIRST_BUILD_SECONDS", 0)
+    monkeypatch.setattr(opening, "_REOPEN_SECONDS", 60)
+
+    assert "helm upgrade" in hook(prompt=HELM)
+
+
+def test_sessions_that_were_left_a_month_ago_are_cleared_out(hook):
+    hook(prompt=HELM)
+    [old] = (cache_dir() / "sessions").glob("*.json")
+    os.utime(old, (0, 0))
+
+    hook(prompt=HELM, session_id="s2")
+
+    assert not old.exists()
 
 
 def test_it_gives_up_on_a_slow_first_build(cli, monkeypatch):
     release, builds = threading.Event(), []
-    monkeypatch.setattr(opening, "OPEN_SECONDS", 0.05)
+    monkeypatch.setattr(opening, "FIRST_BUILD_SECONDS", 0.05)
     monkeypatch.setattr(opening, "_open", lambda options: release.wait())
     monkeypatch.setattr(subprocess, "Popen", lambda command, **options: builds.append(command))
 
@@ -203,10 +232,12 @@ def test_it_gives_up_on_a_slow_first_build(cli, monkeypatch):
     ],
 )
 def test_a_warm_event_imports_nothing_heavy(hook, skills, event, unwanted):
-    hook(prompt=HELM)
-    program = "import sys; from discovery.cli import main; main(sys.argv[1:]); print(*sys.modules)"
-    command = [sys.executable, "-c", program, "hook", "--from", skills, "--mcp-config", write_config()]
+    options = ["--from", skills, "--mcp-config", write_config()]
+    hook(*options, "--prepare", "main")
+    hook(*options, prompt=HELM)
+    command = [sys.executable, "-Ximporttime", "-m", "discovery", "hook", *options]
 
     done = subprocess.run(command, input=json.dumps({**event, "session_id": "s1"}), capture_output=True, text=True)
 
-    assert done.stderr == "" and not unwanted & set(done.stdout.split())
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "discovery hook:" not in done.stderr and "msgspec" in imported and not unwanted & imported

@@ -8,6 +8,8 @@ import pytest
 from mcp import Client
 from mcp.types import ElicitResult
 
+from discovery.integrations.mcp.config import parse_servers
+from discovery.integrations.mcp.gateway import aconnect
 from discovery.integrations.mcp.http import MAX_BODY_BYTES, build_app
 from discovery.integrations.mcp.service import Service
 from tests.hosts.support import DISCOVERY, Agent, plain, text, write_config
@@ -39,6 +41,14 @@ async def test_a_conversation_goes_on_at_another_replica(replica):
 
     assert first["ids"] == fresh["ids"] == ["skill:helm-deploy"] and "helm upgrade" in first["text"]
     assert (second["ids"], second["text"], second["overview"]) == ([], "", first["overview"])
+
+
+async def test_what_was_loaded_is_not_sent_again(replica):
+    async with replica() as client:
+        loaded = (await client.post("/load", json={"name": "helm-deploy"})).json()
+        turn = await client.post("/discover", json={"query": "deploy the helm chart", "state": loaded["state"]})
+
+    assert "helm upgrade" in loaded["text"] and "helm upgrade" not in turn.json()["text"]
 
 
 async def test_a_view_holds_for_its_request_alone(replica):
@@ -96,6 +106,17 @@ async def test_a_token_is_required_once_it_is_set(replica):
 
         assert [(await client.get("/health", headers=each)).status_code for each in headers] == [401, 401, 200]
         assert (await client.post("/mcp")).status_code == 401
+
+
+async def test_a_gateway_says_when_a_server_refuses_its_token(spawn, skills, make_engine):
+    command = [*DISCOVERY, "serve", "--from", skills, "--port", 0]
+    server = spawn(command, stderr=subprocess.PIPE, env={**os.environ, "DISCOVERY_TOKEN": "open-sesame"})
+    url = re.search(r"http://\S+", server.stderr.readline())[0]
+    tokens = {"right": "open-sesame", "wrong": "open-barley"}
+    entries = {name: {"url": url, "headers": {"Authorization": f"Bearer {token}"}} for name, token in tokens.items()}
+
+    async with aconnect(make_engine([]), parse_servers(entries), wait=60) as gateway:
+        assert list(gateway.missing) == ["wrong"] and "401 Unauthorized" in gateway.missing["wrong"]
 
 
 def test_no_address_but_loopback_is_served_without_a_token(cli, skills):

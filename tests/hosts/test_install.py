@@ -80,6 +80,7 @@ def test_a_new_user_gets_a_hook_that_works_and_remove_leaves_nothing(cli, host, 
     hooks = load(Path.home() / (".codex/hooks.json" if host == "codex" else ".claude/settings.json"))["hooks"]
     command = hooks["UserPromptSubmit"][0]["hooks"][0]["command"]
     event = json.dumps({"hook_event_name": "UserPromptSubmit", "session_id": "1", "prompt": "fill in this PDF form"})
+    subprocess.run(f"{command} --prepare main", shell=True, check=True)  # Or a slow machine would give no answer yet.
     done = subprocess.run(command, shell=True, input=event, capture_output=True, text=True, check=True)
     assert set(hooks) == {"UserPromptSubmit", "PreToolUse", "SessionStart"}
     assert "pdf-forms" in done.stdout
@@ -161,6 +162,15 @@ def test_codex_keeps_its_comments_rules_and_variables(cli, codex):
     assert "/hooks" in out
 
 
+def test_codex_skills_that_are_switched_off_stay_hidden(cli, codex):
+    rules = ['name = "one"', 'path = "/skills/two/SKILL.md"', ""]
+    codex.write_text("".join(f"[[skills.config]]\n{rule}\nenabled = false\n" for rule in rules))
+
+    cli("install", "codex")
+
+    assert load(codex)["mcp_servers"]["discovery"]["args"][-3:] == ["serve", "--deny=one", "--deny=two"]
+
+
 def test_remove_keeps_what_the_user_changed_since(cli, claude):
     settings, servers = claude
     cli("install", "claude-code", "--yes")
@@ -206,6 +216,14 @@ def test_settings_that_cannot_be_read_are_left_alone(cli, claude, content):
     result = cli("install", "claude-code")
 
     assert result.code == 1 and "settings.json" in result.err
+    assert snapshot() == before
+
+
+def test_another_server_with_our_name_is_not_replaced(cli, claude):
+    save(claude[1], {"mcpServers": {"discovery": {"command": "legal-discovery-server"}}})
+    before = snapshot()
+
+    assert "another server called 'discovery'" in cli("install", "claude-code").err
     assert snapshot() == before
 
 

@@ -46,18 +46,43 @@ def test_a_config_saved_on_windows_reads_the_same(encoding):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ('{"mcpServers": {"a": {"command": "x",}}}', "line 1 column"),
+        ('{"mcpServers": {"a": {"command": "x" "args": []}}}', "line 1 column 38"),
         ("{}", "lists no servers"),
         ("[]", "JSON object"),
         ('{"mcpServers": {"a": {}}}', "'a': give either `command` or `url`"),
         ('{"mcpServers": {"a": {"command": "x", "args": "-y z"}}}', "args"),
-        ('{"mcpServers": {"a": {"command": "x", "denny": ["b"]}}}', "Did you mean 'deny'"),
+        ('{"mcpServers": {"a": {"command": "x", "denny": ["b"]}}}', "use 'deny'"),
+        ('{"mcpServers": {"a": {"command": "x", "deny": true}}}', "deny should be a list"),
+        ('{"mcpServers": {}, "deny": ["b"]}', "inside a server's entry"),
         ('{"mcpServers": {"a": {"command": "x", "deny": ["b"], "deny": ["c"]}}}', "'deny' is given twice"),
     ],
 )
 def test_a_bad_config_names_the_file_and_the_cause(content, cause):
     with pytest.raises(InputError, match=f"mcp.json.*{cause}"):
         read(content)
+
+
+def test_a_config_with_comments_trailing_commas_and_nulls_reads_the_same():
+    typed = SAMPLE.replace('"old"', '// "gone": {},\n /* "b",\n */ "old"').replace(
+        '["search"]', '"search", "cwd": null,'
+    )
+
+    assert read(typed) == read(SAMPLE)
+    assert read('{"servers": {"a": {"command": "x", "args": ["/*", "a,]", "*/",]}}}')["a"].args == ("/*", "a,]", "*/")
+
+
+@pytest.mark.parametrize("key", ["deny", "disabledTools", "excludeTools"])
+@pytest.mark.parametrize("name", ["reset", "git__reset", "mcp__git__reset", "tool:git/reset"])
+def test_a_rule_holds_however_the_tool_is_named(key, name):
+    server = parse_servers({"git": {"command": "x", key: [name]}})["git"]
+
+    assert server.denies("reset") and not server.denies("log")
+
+
+def test_a_hosts_own_file_does_not_make_the_gateway_start_itself():
+    ours = {"command": "uvx", "args": ["discovery", "serve", "--mcp-config", "mcp.json"]}
+
+    assert list(read(json.dumps({"mcpServers": {"ours": ours, "git": {"command": "x"}}}))) == ["git"]
 
 
 def test_a_missing_config_is_named():
@@ -84,6 +109,14 @@ def test_a_credential_is_hidden_wherever_the_config_has_it(entry, monkeypatch):
 
     assert Secrets(servers.values()).hide({"a": ["it is hunter-two."]}) == {"a": ["it is [redacted]."]}
     assert "hunter" not in repr(servers)
+
+
+def test_a_credential_is_hidden_in_keys_and_when_it_is_escaped():
+    secrets = Secrets(parse_servers({"a": {"command": "x", "env": {"PASSWORD": 'pä"ss word'}}}).values())
+
+    assert secrets.hide({'pä"ss word': 'p%C3%A4%22ss%20word, p\\u00e4\\"ss word'}) == {
+        "[redacted]": "[redacted], [redacted]"
+    }
 
 
 def test_ordinary_settings_stay_in_results_but_not_in_logs(tmp_path):

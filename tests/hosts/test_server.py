@@ -112,6 +112,12 @@ def test_a_missing_source_ends_the_server_with_its_cause(spawn):
     assert "nowhere" in server.stderr.read()
 
 
+def test_a_gateway_behind_a_gateway_refuses_to_start(cli, monkeypatch):
+    monkeypatch.setenv("DISCOVERY_BEHIND_GATEWAY", "1")
+
+    assert "can't start another gateway" in cli("serve", "--mcp-config", "servers.json").err
+
+
 async def test_a_skill_brings_the_gateway_tool_that_it_needs(make_engine, tmp_path, write_skill):
     write_skill(tmp_path, "picnic", "Plan a picnic in the park.", "Check the sky first.", depends_on=["forecast"])
 

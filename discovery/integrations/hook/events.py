@@ -61,6 +61,7 @@ def answer(payload: object, options: Options) -> dict[str, str] | None:
 
 
 def _on_prompt(event: Event, file: SessionFile, options: Options) -> dict[str, str] | None:
+    from discovery.index.language import is_foreign
     from discovery.integrations.hook.opening import open_engine, prepare_in_background
 
     engine = open_engine(options)
@@ -73,7 +74,9 @@ def _on_prompt(event: Event, file: SessionFile, options: Options) -> dict[str, s
         remote = options.mcp_config and any(tool.server and not tool.path for tool in result.exported.values())
         text = result.text + (_DISPATCH if remote else "")
     if not engine.ready:
-        prepare_in_background(options)
+        prepare_in_background(options, "main")
+    elif engine.config.multilingual and is_foreign(event.prompt):
+        prepare_in_background(options, "multilingual")
     with suppress(OSError):  # Without its memory the hook repeats itself, which beats adding nothing.
         file.write(_session(engine, chat))
     return {"additionalContext": text} if text else None

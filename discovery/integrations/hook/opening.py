@@ -3,7 +3,6 @@
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -16,10 +15,13 @@ from discovery.config import load_config
 from discovery.engine import Engine
 from discovery.errors import DiscoveryError
 from discovery.folders import cache_dir
-from discovery.integrations.hook.options import Options
+from discovery.index.live import Prepare
+from discovery.integrations.files import remove_if_older, write_whole
+from discovery.integrations.hook.options import Options, Stage
 
-OPEN_SECONDS = 1.5
-"""The longest that a prompt waits for changed skills to be read."""
+FIRST_BUILD_SECONDS = 1.5
+"""The longest that an event waits for a catalog that has never been indexed."""
+_REOPEN_SECONDS = 6.0  # Checking a very large catalog for changes takes seconds. The host gives up after ten.
 _RETRY_SECONDS = 600  # A build that is slow, or fails for want of a network, is not started again on every prompt.
 
 
@@ -28,45 +30,49 @@ def open_engine(options: Options) -> Engine:
     opened: Future[Engine] = Future()
     threading.Thread(target=_settle, args=(opened, lambda: _open(options)), daemon=True).start()
     try:
-        engine = opened.result(OPEN_SECONDS)
+        engine = opened.result(_REOPEN_SECONDS if _marker(options, "built").exists() else FIRST_BUILD_SECONDS)
     except TimeoutError:
-        prepare_in_background(options)
+        prepare_in_background(options, "main")
         raise DiscoveryError("The index is still being built, so this event got no answer.") from None
     return engine.view(deny=options.deny) if options.deny else engine
 
 
-def prepare_in_background(options: Options) -> None:
+def prepare_in_background(options: Options, stage: Stage) -> None:
     """Start `prepare` in a process that outlives the hook, unless one was started lately."""
-    marker = _marker(options)
+    marker = _marker(options, stage)
     with suppress(OSError):
-        if marker.exists() and time.time() - marker.stat().st_mtime > _RETRY_SECONDS:
-            marker.unlink()
+        remove_if_older(marker, _RETRY_SECONDS)
         marker.parent.mkdir(parents=True, exist_ok=True)
         marker.touch(exist_ok=False)
-        command = [sys.executable, "-P", "-m", "discovery", "hook", "--prepare", *options.arguments()]
+        command = [sys.executable, "-P", "-m", "discovery", "hook", "--prepare", stage, *options.arguments()]
         quiet = subprocess.DEVNULL  # The host waits until the hook's pipes close.
         subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
 
 
 def prepare(options: Options) -> None:
-    """Export the model and embed the catalog."""
-    _open(options).prepare()
-    _marker(options).unlink(missing_ok=True)
+    """Index the catalog, then export a model and embed the catalog with it."""
+    engine = _open(options)
+    write_whole(_marker(options, "built"), b"")
+    if options.prepare == "multilingual":
+        engine.prepare()
+    else:
+        _open(options, "now")
+        _marker(options, "main").unlink(missing_ok=True)
 
 
-def _open(options: Options) -> Engine:
+def _open(options: Options, embed: Prepare = "never") -> Engine:
     config = load_config(options.config, options.sources)
     if options.mcp_config:
         from discovery.integrations.mcp.config import read_servers
         from discovery.integrations.mcp.listings import saved_listings
 
         config = replace(config, sources=(*config.sources, *saved_listings(read_servers(options.mcp_config))))
-    return Engine.from_config(config, index_dir=options.index_dir, prepare="never")
+    return Engine.from_config(config, index_dir=options.index_dir, prepare=embed)
 
 
-def _marker(options: Options) -> Path:
+def _marker(options: Options, name: str) -> Path:
     catalog = ascii([str(Path.cwd()), *options.arguments()])
-    return cache_dir() / "sessions" / f"{xxhash.xxh3_64_hexdigest(catalog.encode())}.preparing"
+    return cache_dir() / "sessions" / f"{xxhash.xxh3_64_hexdigest(catalog.encode())}.{name}"
 
 
 def _settle(future: Future[Engine], work: Callable[[], Engine]) -> None:

@@ -3,9 +3,12 @@
 import argparse
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Literal, NoReturn, get_args
 
 from discovery.errors import InputError
+
+Stage = Literal["main", "multilingual"]
+"""Which model to prepare. The second is large, so it waits for a prompt that needs it."""
 
 
 class Options(argparse.Namespace):
@@ -16,7 +19,7 @@ class Options(argparse.Namespace):
     index_dir: Path | None
     mcp_config: Path | None
     deny: list[str] | None
-    prepare: bool
+    prepare: Stage | None
     """Build the index, and answer no event. The hook starts itself this way, in the background."""
 
     def arguments(self) -> list[str]:
@@ -37,7 +40,7 @@ def parse_options(arguments: Sequence[str]) -> Options:
     for flag in ("--config", "--index-dir", "--mcp-config"):
         parser.add_argument(flag, type=_absolute)
     parser.add_argument("--deny", action="append")
-    parser.add_argument("--prepare", action="store_true")
+    parser.add_argument("--prepare", choices=get_args(Stage))
     return parser.parse_args(arguments, Options())
 
 

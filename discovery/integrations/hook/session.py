@@ -1,17 +1,13 @@
 """What the hook remembers about one of the host's sessions, between its processes."""
 
-import time
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 import xxhash
 
 from discovery.folders import cache_dir
-from discovery.integrations.files import write_whole
-
-_KEPT_SECONDS = 30 * 24 * 3600
+from discovery.integrations.files import remove_unused, write_whole
 
 
 class Session(msgspec.Struct, kw_only=True):
@@ -42,20 +38,13 @@ class SessionFile:
         if not self._prefix:
             return
         if not self._path.exists():
-            for old in self._folder.glob("*"):
-                _remove_if_stale(old)
+            remove_unused(self._folder)
         write_whole(self._path, msgspec.json.encode(session))
 
     def forget(self) -> None:
         """Drop the state of the session and of its subagents."""
         for path in self._folder.glob(f"{self._prefix}-*.json"):
             path.unlink(missing_ok=True)
-
-
-def _remove_if_stale(path: Path) -> None:
-    with suppress(OSError):
-        if time.time() - path.stat().st_mtime > _KEPT_SECONDS:
-            path.unlink()
 
 
 def _hash(text: str) -> str:

@@ -68,10 +68,10 @@ class ClaudeCode(Host):
     @cached_property
     def _guarded(self) -> set[str]:
         """Patterns for the servers that the user restricts, at user level or in any project that the host knows."""
-        projects = self.settings[self.servers_file].table("projects")
+        projects = self.settings[self.servers_file].typed(("projects",), dict[str, dict[str, Any]], {})
         files = [self.hooks_file]
         files += [Path(root, ".claude", name) for root in projects for name in ("settings.json", "settings.local.json")]
-        switched = [name for project in projects.values() for name in project.get("disabledMcpServers", ())]
+        switched = [name for project in projects.values() for name in project.get("disabledMcpServers") or ()]
         return {re.sub(r"[^\w-]", "_", name) for name in switched} | {name for file in files for name in _ruled(file)}
 
 

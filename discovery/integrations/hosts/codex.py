@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from discovery.capability import CapabilityDescriptor
 from discovery.integrations.hosts.host import Host, StaysDirect, refuse_unknown
 from discovery.integrations.mcp.config import VARIABLE, parse_servers
@@ -20,12 +22,25 @@ _RENAMED = {
     "disabled_tools": "deny",
     "tool_timeout_sec": "timeoutSeconds",
 }
-_FROM_ENVIRONMENT = {"env_vars", "env_http_headers", "bearer_token_env_var"}
 _NOT_NEEDED = {"enabled", "startup_timeout_sec", "startup_timeout_ms"}
 # Codex gives a server only the variables that its entry lists, and the hook and the server must share their folders.
 _FOLDER_VARIABLES = ("DISCOVERY_CACHE_DIR", "DISCOVERY_DATA_DIR", "XDG_CACHE_HOME", "XDG_DATA_HOME", "HF_HOME")
 _LISTS_SKILLS = ("skills", "include_instructions")
 _TIMEOUT_MARGIN_SECONDS = 15
+
+
+class _SkillRule(msgspec.Struct):
+    name: str = ""
+    path: str = ""
+    enabled: bool = True
+
+
+class _FromEnvironment(msgspec.Struct):
+    """The settings with which Codex hands a server some of its own variables."""
+
+    env_vars: list[str] = []
+    env_http_headers: dict[str, str] = {}
+    bearer_token_env_var: str | None = None
 
 
 class Codex(Host):
@@ -47,9 +62,9 @@ class Codex(Host):
         self.skill_folders = [folder / "skills", Path.home() / ".agents" / "skills"]
 
     def switched_off(self) -> list[str]:
-        rules = self.settings[self.servers_file].get(("skills", "config"), [])
-        off = [rule for rule in rules if rule.get("enabled") is False]
-        return [rule.get("name") or Path(rule.get("path", "").removesuffix("SKILL.md")).name for rule in off]
+        rules = self.settings[self.servers_file].typed(("skills", "config"), list[_SkillRule], [])
+        names = [rule.name or Path(rule.path.removesuffix("SKILL.md")).name for rule in rules if not rule.enabled]
+        return [name for name in names if name]
 
     def listed(self, skills: Sequence[CapabilityDescriptor]) -> list[CapabilityDescriptor]:
         off = self.switched_off()
@@ -67,13 +82,14 @@ class Codex(Host):
         }
 
     def _translate(self, name: str, entry: Mapping[str, Any]) -> dict[str, Any]:
-        refuse_unknown(entry, {*_RENAMED, *_FROM_ENVIRONMENT, *_NOT_NEEDED})
+        refuse_unknown(entry, {*_RENAMED, *_FromEnvironment.__struct_fields__, *_NOT_NEEDED})
         if VARIABLE.search(str(entry)):
             raise StaysDirect("Codex passes ${...} on as text, and the gateway would expand it")
         moved = {ours: entry[theirs] for theirs, ours in _RENAMED.items() if theirs in entry}
-        passed = {str(variable): f"${{{variable}}}" for variable in entry.get("env_vars", ())}
-        headers = {header: f"${{{variable}}}" for header, variable in entry.get("env_http_headers", {}).items()}
-        if variable := entry.get("bearer_token_env_var"):
+        given = msgspec.convert(entry, _FromEnvironment)
+        passed = {variable: f"${{{variable}}}" for variable in given.env_vars}
+        headers = {header: f"${{{variable}}}" for header, variable in given.env_http_headers.items()}
+        if variable := given.bearer_token_env_var:
             headers["Authorization"] = f"Bearer ${{{variable}}}"
         for key, added in (("env", passed), ("headers", headers)):
             if added:

@@ -10,13 +10,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-from msgspec import UNSET
+from msgspec import UNSET, ValidationError
 
 from discovery.capability import CapabilityDescriptor
 from discovery.errors import InputError
 from discovery.folders import data_dir
 from discovery.integrations.hosts.settings import Settings
-from discovery.integrations.mcp.config import parse_servers
+from discovery.integrations.mcp.config import is_our_server, parse_servers
 from discovery.integrations.mcp.secrets import is_credential_name
 
 SERVER_NAME = "discovery"
@@ -86,7 +86,7 @@ class Host(ABC):
         """The gateway's entries for the servers that can move behind it, and why each of the others can't."""
         entries, reasons = {}, {}
         for name, entry in self._direct().items():
-            if name == SERVER_NAME or not isinstance(entry, dict) or _is_our_server(entry):
+            if name == SERVER_NAME or not isinstance(entry, dict) or is_our_server(entry):
                 continue
             try:
                 moved = self._translate(name, entry)
@@ -95,8 +95,8 @@ class Host(ABC):
                 if "url" in moved and not any(map(is_credential_name, moved.get("headers", ()))):
                     raise StaysDirect("it has no credential header, so it may sign in with OAuth")
                 entries[name] = moved
-            except (StaysDirect, InputError) as reason:
-                reasons[name] = str(reason)
+            except (StaysDirect, InputError, ValidationError) as reason:
+                reasons[name] = str(reason).removesuffix(".")
         return entries, reasons
 
     def move(self, entries: Mapping[str, Any]) -> None:
@@ -107,6 +107,9 @@ class Host(ABC):
 
     def register(self, options: Sequence[str]) -> None:
         """Add the hook and the server, or bring them up to date. Both get the catalog's `options`."""
+        taken = self.settings[self.servers_file].get((self.servers_key, SERVER_NAME), None)
+        if taken and not is_our_server(taken):
+            raise InputError(f"{self.servers_file} has another server called {SERVER_NAME!r}. Rename it first.")
         behind = self.settings[self.gateway_file].table("mcpServers")
         options = [*options, *(f"--deny={name}" for name in self.switched_off())]
         options += ["--mcp-config", str(self.gateway_file)] if behind else []
@@ -129,7 +132,7 @@ class Host(ABC):
             if groups != (others := list(_without_ours(groups))):
                 self.settings[self.hooks_file].put(("hooks", event), others)
         servers, keys = self.settings[self.servers_file], (self.servers_key, SERVER_NAME)
-        if _is_our_server(servers.get(keys, {})):
+        if is_our_server(servers.get(keys, {})):
             servers.put(keys, UNSET)
         self.settings.undo()
 
@@ -146,16 +149,13 @@ class Host(ABC):
                     yield from (f"  + {label}: {_commands(group)}" for group in new if group not in old)
                 elif after is UNSET:
                     yield f"  - {label}"
-                elif isinstance(after, dict) and not _is_our_server(after):
+                elif isinstance(after, dict) and not is_our_server(after):
                     yield f"  + {label}"
                 else:
                     yield f"  + {label} = {json.dumps(after, ensure_ascii=False)}"
 
     def _groups(self, event: str) -> list[Any]:
-        groups = self.settings[self.hooks_file].get(("hooks", event), [])
-        if not isinstance(groups, list) or not all(isinstance(group, dict) for group in groups):
-            raise InputError(f"{self.hooks_file}: hooks.{event} should be a list of objects.")
-        return groups
+        return self.settings[self.hooks_file].typed(("hooks", event), list[dict[str, Any]], [])
 
 
 def refuse_unknown(entry: Mapping[str, Any], known: set[str]) -> None:
@@ -168,11 +168,6 @@ def refuse_unknown(entry: Mapping[str, Any], known: set[str]) -> None:
 
 def _commands(group: Mapping[str, Any]) -> str:
     return "; ".join(str(handler.get("command")) for handler in group["hooks"])
-
-
-def _is_our_server(entry: Any) -> bool:
-    words = [entry.get("command"), *(entry.get("args") or ())] if isinstance(entry, dict) else []
-    return bool(re.search(r"(^|[\s/\\])discovery(\.exe)? serve(\s|$)", " ".join(map(str, words))))
 
 
 def _without_ours(groups: Sequence[dict[str, Any]]) -> Iterator[dict[str, Any]]:

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, MutableMapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import tomlkit
@@ -18,6 +18,7 @@ from discovery.integrations.mcp.config import read_json
 JOURNAL_VERSION = 1
 
 Keys = tuple[str, ...]
+_T = TypeVar("_T")
 
 
 class Edit(msgspec.Struct):
@@ -67,9 +68,14 @@ class SettingsFile:
 
     def table(self, key: str) -> dict[str, Any]:
         """A plain copy of the keys and values under a top-level key."""
-        if not isinstance(table := self.get((key,), {}), dict):
-            raise InputError(f"{self.path}: {key} should hold keys and values.")
-        return table
+        return self.typed((key,), dict[str, Any], {})
+
+    def typed(self, keys: Keys, shape: type[_T], default: _T) -> _T:
+        """A copy of the value under `keys`. Raises `InputError` if it has another shape."""
+        try:
+            return msgspec.convert(self.get(keys, default), shape)
+        except msgspec.ValidationError as error:
+            raise InputError(f"{self.path}: {'.'.join(keys)}: {error}.") from None
 
     def put(self, keys: Keys, value: Any) -> None:
         """Set a value, or delete it with `UNSET`."""

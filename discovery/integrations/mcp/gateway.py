@@ -13,6 +13,7 @@ from mcp import MCPError
 from mcp.shared.dispatcher import ProgressFnT
 from mcp.types import SERVER_INFO_META_KEY, CallToolResult
 
+from discovery.context.markup import plain
 from discovery.context.names import find, find_tool
 from discovery.engine import Engine
 from discovery.errors import DiscoveryError, NotFoundError
@@ -108,13 +109,13 @@ class Gateway:
         return CallToolResult.model_validate(self._secrets.hide(whole))
 
     async def bundled_file(self, name: str, file: str) -> str | None:
-        """A file of a skill that one of the servers offers, or None for any other capability."""
+        """A file of a skill that one of the servers offers, escaped for the model. None for any other."""
         id = find(self._engine.catalog, name)
         for upstream in self._upstreams:
             if skill := upstream.skills.get(id):
                 with self._faults_of(upstream):
                     text = await upstream.request(partial(read_skill_file, entry=skill.entry, path=file))
-                return str(self._secrets.hide(text))
+                return plain(self._secrets.hide(text))
         return None
 
     async def _find(self, name: str) -> tuple[Upstream, RemoteTool]:

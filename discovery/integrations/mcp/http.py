@@ -4,6 +4,7 @@ import hmac
 import ipaddress
 import socket
 from collections.abc import Awaitable, Callable
+from functools import lru_cache
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -25,6 +26,7 @@ from discovery.integrations.mcp.service import Service
 from discovery.limits import MAX_REQUEST_CHARACTERS
 
 MAX_BODY_BYTES = 8 * MAX_REQUEST_CHARACTERS  # JSON can spend six bytes on a character, and state travels too.
+_VIEWS_KEPT = 128
 
 
 class View(msgspec.Struct, forbid_unknown_fields=True):
@@ -38,13 +40,13 @@ class View(msgspec.Struct, forbid_unknown_fields=True):
 
 class _Body(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     view: View | None = None
+    state: dict[str, Any] | str | None = None
 
 
 class DiscoverBody(_Body):
     """The body of `POST /discover`."""
 
     query: str
-    state: dict[str, Any] | str | None = None
     budget: int | None = None
     history: list[dict[str, Any]] | None = None
     kind: str | None = None
@@ -92,10 +94,11 @@ def build_app(service: Service, token: str | None, *, loopback: bool) -> ASGIApp
 
     async def load(engine: Engine, body: LoadBody) -> dict[str, Any]:
         id = find(engine.catalog, body.name)
+        chat = engine.conversation(body.state)
         text = await service.gateway.bundled_file(id, body.file) if body.file else None
         if text is None:
-            text = await anyio.to_thread.run_sync(engine.load, id, body.section, body.file)
-        return {"id": id, "text": text}
+            text = await anyio.to_thread.run_sync(chat.load, id, body.section, body.file)
+        return {"id": id, "text": text, "state": msgspec.Raw(chat.to_json())}
 
     async def health(request: Request) -> Response:
         if not service.opened.is_set():
@@ -148,13 +151,19 @@ def _post(path: str, service: Service, shape: type[_B], answer: Callable[[Engine
             return _json({"error": f"Bad request body: {error}."}, 400)
         await service.listed()
         try:
-            engine = service.engine.view(**msgspec.structs.asdict(body.view)) if body.view else service.engine
+            engine = _view(service.engine, msgspec.json.encode(body.view)) if body.view else service.engine
             return _json(await answer(engine, body))
         except DiscoveryError as error:
             status = 404 if isinstance(error, NotFoundError) else 400 if isinstance(error, InputError) else 503
             return _json({"error": str(error)}, status)
 
     return Route(path, endpoint, methods=["POST"])
+
+
+@lru_cache(_VIEWS_KEPT)
+def _view(engine: Engine, arguments: bytes) -> Engine:
+    """A new view filters the whole catalog, so those in use are kept."""
+    return engine.view(**msgspec.json.decode(arguments))
 
 
 def _discover(engine: Engine, body: DiscoverBody) -> dict[str, Any]:

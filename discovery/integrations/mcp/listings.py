@@ -9,14 +9,16 @@ import msgspec
 
 from discovery.capability import CapabilityDescriptor
 from discovery.folders import cache_dir
-from discovery.integrations.files import write_whole
+from discovery.integrations.files import remove_unused, write_whole
 from discovery.integrations.mcp.config import ServerConfig
 
 
 def save_listing(name: str, server: ServerConfig, capabilities: Sequence[CapabilityDescriptor]) -> None:
     """Keep a server's listing. A cache that can't be written costs only the hook's knowledge of it."""
     with suppress(OSError):
-        write_whole(_path(name, server), msgspec.json.encode(capabilities))
+        path = _path(name, server)
+        write_whole(path, msgspec.json.encode(capabilities))
+        remove_unused(path.parent)
 
 
 def saved_listings(servers: Mapping[str, ServerConfig]) -> list[CapabilityDescriptor]:

@@ -1,5 +1,6 @@
 """Keeps a config's credentials out of the index, the logs and the model's context."""
 
+import json
 import logging
 import os
 import re
@@ -7,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import pairwise
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from discovery.errors import InputError
 from discovery.integrations.mcp.config import VARIABLE, ServerConfig
@@ -52,7 +53,7 @@ class Secrets:
         if isinstance(data, str):
             return self._credentials.sub(HIDDEN, data)
         if isinstance(data, dict):
-            return {key: self.hide(value) for key, value in data.items()}
+            return {self.hide(key): self.hide(value) for key, value in data.items()}
         return [self.hide(item) for item in data] if isinstance(data, list) else data
 
     def scrub(self, message: str) -> str:
@@ -105,6 +106,8 @@ def _credentials(name: str, value: str) -> Iterator[str]:
 
 def _pattern(values: set[str]) -> re.Pattern[str] | None:
     lines = {line.strip() for value in values for line in value.splitlines()}  # A server logs a key line by line.
-    longest_first = sorted((line for line in lines if len(line) >= _SHORTEST), key=len, reverse=True)
+    lines = {line for line in lines if len(line) >= _SHORTEST}
+    lines |= {form for line in lines for form in (json.dumps(line)[1:-1], quote(line, safe="", errors="replace"))}
+    longest_first = sorted(lines, key=len, reverse=True)
     choices = [re.escape(v) if len(v) >= _DISTINCTIVE else rf"(?<!\w){re.escape(v)}(?!\w)" for v in longest_first]
     return re.compile("|".join(choices)) if choices else None

@@ -127,7 +127,7 @@ async def _look_up(service: Service, tool: str, arguments: Mapping[str, Any]) ->
     if tool == LOAD_TOOL and isinstance(name, str) and isinstance(file, str) and file:
         remote = await service.gateway.bundled_file(name, file)
         if remote is not None:
-            return _text(plain(remote))
+            return _text(remote)
 
     def answer() -> types.CallToolResult:
         lexical = tool == SEARCH_TOOL and service.is_lexical()

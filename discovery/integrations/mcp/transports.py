@@ -22,6 +22,8 @@ from discovery.integrations.mcp.config import ServerConfig
 
 logger = logging.getLogger(__name__)
 
+BEHIND_GATEWAY = "DISCOVERY_BEHIND_GATEWAY"
+"""Set for each server, so that a gateway that lists itself in some disguise can't start itself without end."""
 _HTTP_TIMEOUT = httpx2.Timeout(30, read=None)  # Each request has its own deadline, and a change stream has none.
 
 
@@ -34,7 +36,8 @@ async def open_transport(name: str, server: ServerConfig, on_end: Callable[[], o
         if server.url and server.type == "sse":
             read, write = await stack.enter_async_context(sse_client(server.url, headers, max_sse_event_size=None))
         elif server.url:
-            http = await stack.enter_async_context(httpx2.AsyncClient(headers=headers, timeout=_HTTP_TIMEOUT))
+            http = httpx2.AsyncClient(headers=headers, timeout=_HTTP_TIMEOUT, event_hooks={"response": [_authorized]})
+            await stack.enter_async_context(http)
             transport = streamable_http_client(server.url, http_client=http, max_sse_event_size=None)
             read, write = await stack.enter_async_context(transport)
         else:
@@ -67,12 +70,20 @@ class _Watched:
         await self.stream.aclose()
 
 
+async def _authorized(response: httpx2.Response) -> None:
+    """The SDK reports any status as "an error response", and this one has a remedy."""
+    if response.status_code == httpx2.codes.UNAUTHORIZED:
+        raise InputError("it answered 401 Unauthorized; check its `headers`, or connect directly if it uses OAuth")
+
+
 def _parameters(server: ServerConfig) -> StdioServerParameters:
     env = {key: value for key, value in os.environ.items() if server.inherit_env and key != "DISCOVERY_TOKEN"}
     env.update((key, str(value)) for key, value in server.env.items())
+    env[BEHIND_GATEWAY] = "1"
     program = str(server.command)
     if not shutil.which(program, path=env.get("PATH")) and not Path(server.cwd or "", program).is_file():
-        raise InputError(f"the command {program!r} was not found")
+        hint = "; its arguments belong in `args`" if " " in program else ""
+        raise InputError(f"the command {program!r} was not found{hint}")
     command = [program, *map(str, server.args)]
     if os.name == "posix":  # On Windows the SDK's job object does the leash's work.
         command = [sys.executable, "-I", "-S", leash.__file__, str(os.getpid()), *command]

@@ -176,6 +176,9 @@ class Upstream:
 
     async def _list(self, client: Client) -> None:
         tools = await list_tools(client, self.name, self._secrets)
+        if not self.tools:
+            for rule in self.config.idle_rules([tool.definition.name for tool in tools]):
+                logger.warning("%s: the rule %r matches none of its tools", self.name, rule)
         await self._publish(tools, await list_skills(client, self.name, self._secrets, list(self.skills.values())))
 
     async def _publish(self, tools: Sequence[RemoteTool], skills: Sequence[RemoteSkill]) -> None:
