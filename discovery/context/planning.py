@@ -12,7 +12,7 @@ from discovery.context.cards import MOST_PREREQUISITES, Card, Deck
 from discovery.context.excerpts import excerpt, fits, request_terms
 from discovery.context.ledger import DETAIL, SUMMARY, Block, Ledger
 from discovery.context.state import Shown
-from discovery.context.summaries import shared_words
+from discovery.context.summaries import Siblings
 from discovery.ranking.ranker import Ranking
 from discovery.tiers import Tiers
 
@@ -192,7 +192,7 @@ class Planner:
 
     def _summary(self, candidate: Candidate, width: int) -> Block:
         description = candidate.card.description
-        text = description.text if len(description.text) <= width else description.summary(width, self._shared_words)
+        text = description.text if len(description.text) <= width else description.summary(width, self._siblings)
         line = candidate.card.line(text)
         return Block(SUMMARY, self._deck.cost(line), (line,))
 
@@ -235,10 +235,10 @@ class Planner:
         return Block(DETAIL, sum(map(cost, chosen.pieces)), chosen.pieces, parts=chosen.parts | sent)
 
     @cached_property
-    def _shared_words(self) -> set[bytes]:
+    def _siblings(self) -> Siblings:
         """The other matches for this request are the siblings that a summary must be told from."""
         hits: Sequence[Hit] = [*self._ranking.hits[:_SIBLINGS], *(each.hit for each in self.wanted)]
-        return shared_words({hit.capability.id: hit.capability.description for hit in hits}.values())
+        return Siblings({hit.capability.id: hit.capability.description for hit in hits}.values())
 
     @cached_property
     def _request(self) -> dict[bytes, float]:

@@ -21,6 +21,23 @@ def spaced(text: str) -> bytes:
     return text.lower().encode(errors="replace").translate(_NOT_LETTERS)
 
 
+class Siblings:
+    """The descriptions that a summary must be told from, its own among them."""
+
+    def __init__(self, descriptions: Iterable[str]) -> None:
+        self._each = [set(spaced(text[:_LONGEST_DESCRIPTION]).split()) for text in descriptions]
+        self.shared: set[bytes] = set()
+        """The words that more than one of them has."""
+        seen: set[bytes] = set()
+        for words in self._each:
+            self.shared |= seen & words
+            seen |= words
+
+    def repeat(self, clause: Set[bytes]) -> bool:
+        """Whether two of them each have nearly all of a clause's words."""
+        return sum(len(clause - words) <= len(clause) // 8 for words in self._each) > 1
+
+
 class Description:
     """One capability's description, on one line."""
 
@@ -33,14 +50,16 @@ class Description:
     def _clauses(self) -> list[tuple[str, frozenset[bytes]]]:
         return [(clause, frozenset(spaced(clause).split())) for clause in _clauses(self.text)]
 
-    def summary(self, width: int, shared: Set[bytes]) -> str:
-        """About `width` characters at most, in their order, passing over clauses made of `shared` words."""
+    def summary(self, width: int, siblings: Siblings) -> str:
+        """About `width` characters at most, in their order, passing over clauses that the siblings could say."""
         clauses = [clause for clause, _ in self._clauses]
-        worth = [len(words - shared) / (len(words) + _FRAGMENT_WORDS) for _, words in self._clauses]
+        worth = [len(words - siblings.shared) / (len(words) + _FRAGMENT_WORDS) for _, words in self._clauses]
         if not any(worth):
             return clip(self.text, width)
         # The first clause that isn't boilerplate usually says what the capability does.
         first = next(at for at, value in enumerate(worth) if value >= min(_BOILERPLATE, max(worth)))
+        if first and not siblings.repeat(self._clauses[0][1]):
+            first = 0
         chosen, left = {first}, width - len(clauses[first])
         if left < 0:
             return clip(clauses[first], width)
@@ -55,17 +74,6 @@ class Description:
             cut_after = at + 1 < len(clauses) and at + 1 not in chosen and not _ends_sentence(clauses[at])
             pieces += ["… " * cut_before, clauses[at], "… " * cut_after]
         return one_line("".join(pieces).replace("… … ", "… "))
-
-
-def shared_words(descriptions: Iterable[str]) -> set[bytes]:
-    """The words that more than one of the descriptions has."""
-    seen: set[bytes] = set()
-    shared: set[bytes] = set()
-    for description in descriptions:
-        words = spaced(description[:_LONGEST_DESCRIPTION]).split()
-        shared |= seen.intersection(words)
-        seen.update(words)
-    return shared
 
 
 def _clauses(text: str) -> Iterator[str]:

@@ -168,6 +168,13 @@ def test_a_summary_keeps_what_tells_it_from_its_siblings(scored, tool):
     assert "- purge (tool): Erases old versions. Not for live data.\n" in text
 
 
+def test_a_summary_keeps_its_topic_when_siblings_only_share_its_words(scored, tool):
+    long = tool("a", "Postgres query tuning patterns. " + "Drawn from years of practice at several firms. " * 5)
+    engine = scored([long, tool("b", "Postgres patterns."), tool("c", "Query tuning.")])
+
+    assert "- a (tool): Postgres query tuning patterns. Drawn" in engine.discover("a=0.1 b=0.1 c=0.1").text
+
+
 def test_a_summary_of_one_long_sentence_keeps_its_distinct_end(scored, tool):
     start = "Creates a report " + "with charts and totals and notes and links to every source " * 8
     engine = scored([tool("a", start + "for the Lisbon office"), tool("b", start + "for the Osaka plant")])
