@@ -21,10 +21,16 @@ class Table(msgspec.Struct, frozen=True):
     columns: Sequence[str]
     rows: Sequence[Sequence[Any]]
 
-    def markdown(self) -> str:
-        """The title, the note and the table."""
+    def records(self) -> list[dict[str, Any]]:
+        """Each row, by column name."""
+        return [dict(zip(self.columns, row, strict=False)) for row in self.rows]
+
+    def markdown(self, *, folded: bool = False) -> str:
+        """The title, the note and the table, which a `folded` one hides until it is opened."""
         lines = [self.columns, ["---"] * len(self.columns), *self.rows]
         grid = "\n".join(f"| {' | '.join(map(_cell, line))} |" for line in lines)
+        if folded:
+            grid = f"<details><summary>{len(self.rows)} rows</summary>\n\n{grid}\n\n</details>"
         return "\n\n".join(filter(None, [f"### {self.title}", self.note, grid]))
 
 
@@ -45,9 +51,22 @@ def save(name: str, tables: Sequence[Table]) -> None:
     print("\n\n".join(table.markdown() for table in load(name).tables))
 
 
+def publish(name: str, tables: Sequence[Table], *, store: bool) -> None:
+    """`save` a standard run. Only print any other."""
+    if store:
+        save(name, tables)
+    else:
+        print("\n\n".join(table.markdown() for table in tables))
+
+
 def load(name: str) -> Results:
     """The stored results of one benchmark."""
     return msgspec.json.decode((RESULTS / f"{name}.json").read_bytes(), type=Results)
+
+
+def load_every() -> dict[str, Results]:
+    """All stored results, by benchmark."""
+    return {path.stem: load(path.stem) for path in sorted(RESULTS.glob("*.json"))}
 
 
 def _cell(value: Any) -> str:

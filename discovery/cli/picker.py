@@ -40,8 +40,10 @@ class Choices:
         key, words = name_key(text), text.casefold().split()
         named = sorted((row for row in self._rows if key in row[1]), key=lambda row: not row[1].startswith(key))
         described = [row for row in self._rows if all(word in row[2] for word in words)]
-        meant = [hit.capability for hit in self._engine.ranker.rank(text, 0, kind=self._kind).needed]
-        return list({each.id: each for each in (*(row[0] for row in named + described), *meant)}.values())
+        found = [row[0] for row in named + described]
+        if words[1:] or not found:  # Half a word has no meaning to search by.
+            found += [hit.capability for hit in self._engine.ranker.rank(text, 0, kind=self._kind).needed]
+        return list({each.id: each for each in found}.values())
 
     def text(self, chosen: CapabilityDescriptor) -> str:
         """A skill's instructions, with its folder and files, or a tool's schema."""

@@ -19,7 +19,7 @@ from discovery.index.text import WORD, clean, terms
 # Likeness is a cosine, rescaled so that unrelated texts have 0 under any model.
 _DUPLICATE = 0.9
 _CONFUSABLE = 0.7
-_SAME_TOPIC = 0.3
+_SAME_TOPIC = 0.35
 _NEIGHBOURS = 3
 _FEWEST_TERMS = {"skill": 5}
 """How many search terms a description must add to the name. Other kinds, whose names say more, need one."""
@@ -71,7 +71,7 @@ def _look_alikes(catalog: Catalog, dense: Dense) -> Iterator[Finding]:
     ids, vectors = list(catalog), dense.vectors[catalog.visible]
     cosines, rows = faiss.knn(vectors, vectors, min(_NEIGHBOURS + 1, len(ids)), faiss.METRIC_INNER_PRODUCT)
     duplicate, confusable = _cosine(_DUPLICATE, dense), _cosine(_CONFUSABLE, dense)
-    linked = {frozenset((edge.source, edge.target)) for edge in catalog.edges()}  # These are meant to come together.
+    linked = {frozenset((id, other)) for id in ids for other in catalog.prerequisites(id).ids}  # Meant to be together.
     pairs = {
         frozenset((ids[row], ids[rows[row, place]])): float(cosines[row, place])
         for row, place in np.argwhere(cosines >= confusable)
@@ -91,7 +91,7 @@ def _thin(capability: CapabilityDescriptor) -> Finding | None:
     added = set(terms(written)) - set(terms(capability.name))
     if len(added) >= _FEWEST_TERMS.get(capability.kind, 1):
         return None
-    cause = f"Search terms beyond its name: {len(added)}, in {capability.description[:100]!r}."
+    cause = f'"{capability.description[:100]}" adds {"few" if added else "no"} words to its name.'
     return Finding("thin", [capability.id], cause, "Say what it does and when to use it, in a user's words.")
 
 

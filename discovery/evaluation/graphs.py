@@ -35,7 +35,8 @@ def dependency_graph(catalog: Catalog, centre: str | None = None, depth: int = 3
 
 def of_type(graph: nx.DiGraph[str], type: str) -> nx.DiGraph[str]:
     """A view with all the nodes, and the edges of one type."""
-    return nx.subgraph_view(graph, filter_edge=lambda source, target: graph[source][target]["type"] == type)
+    view: nx.DiGraph[str] = nx.subgraph_view(graph, filter_edge=lambda a, b: graph[a][b]["type"] == type)
+    return view
 
 
 def tree(graph: nx.DiGraph[str], centre: str) -> Iterator[str]:
@@ -60,7 +61,8 @@ def mermaid(graph: nx.DiGraph[str]) -> str:
     """A flowchart: skills are rounded, and a dotted line joins companions."""
     keys = {id: f"n{number}" for number, id in enumerate(graph)}
     lines = ["flowchart LR"]
-    for id, kind in graph.nodes(data="kind"):
+    for id in graph:
+        kind = graph.nodes[id]["kind"]
         label = _mermaid_text(id.removeprefix(f"{kind}:"))
         lines.append(f"  {keys[id]}([{label}])" if kind == "skill" else f"  {keys[id]}[{label}]")
     for source, target, fields in distinct_edges(graph):

@@ -18,7 +18,9 @@ from discovery.sources.documents import parse_json
 Written = str | os.PathLike[str] | Mapping[str, Any]
 """The path of a file or folder of requests, or one request's fields."""
 
-_ANSWERS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_ANSWERS = dict.fromkeys(("true", "yes", "1", "trigger"), True) | dict.fromkeys(
+    ("false", "no", "0", "no-trigger"), False
+)
 _NO_LABEL = ("", "none", "-")
 _BETWEEN_LABELS = re.compile(r"[,;|\n]")
 _ERRORS_SHOWN = 10
@@ -107,7 +109,7 @@ def _skill_beside(file: Path, catalog: Catalog) -> str:
     skills = ([id for id in ids if catalog.entry(id).kind == "skill"] for ids in named)
     found = [folders[parent] for parent in parents if parent in folders] or [ids[0] for ids in skills if len(ids) == 1]
     if not found:
-        raise InputError(f"{file} is not in the folder of a skill of this catalog. Name its skill in a `skill` field.")
+        raise InputError(f"{file.parent} is for no skill of this catalog. Add a `skill` field, or leave the file out.")
     return found[0]
 
 

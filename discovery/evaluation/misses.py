@@ -49,7 +49,7 @@ def explain(engine: Engine, outcomes: Sequence[Outcome]) -> Iterator[Miss]:
         request = outcome.request
         ranking = engine.ranker.rank(request.query, DEPTH, request.history)
         for id in outcome.missed:
-            yield Miss("missed", request.id, request.query, id, *_why_missed(engine, ranking, id))
+            yield Miss("missed", request.id, request.query, id, *_why_missed(engine, ranking, id, outcome.missed))
         for id in outcome.unwanted[:1]:
             yield Miss("false trigger", request.id, request.query, id, *_why_shown(ranking, id))
 
@@ -67,12 +67,16 @@ def budget_curve(engine: Engine, requests: Sequence[Request], tiers: Tiers) -> l
     return [Point(limit.budget, *mean) for limit, mean in zip(limits, means, strict=False)]
 
 
-def _why_missed(engine: Engine, ranking: Ranking, id: str) -> tuple[str, str]:
+def _why_missed(engine: Engine, ranking: Ranking, id: str, missed: Sequence[str]) -> tuple[str, str]:
     if id not in ranking.catalog:
         unmet = "; ".join(map(str, engine.scope.unmet(engine.capabilities.entry(id))))
         return f"The model can't see it: {unmet or 'it is hidden from the model'}.", "Run `discovery check`."
     if any(hit.capability.id == id for hit in ranking.needed):
         return "It was found, but didn't fit the limits.", "Raise the budget."
+    for other in missed:
+        needs = ranking.catalog.prerequisites(other).ids if other in ranking.catalog else ()
+        if id in needs and other not in ranking.catalog.prerequisites(id).ids:
+            return f"It comes with {other}, which was missed too.", "Start with that one."
     cause = f"It is not in the top {DEPTH}."
     for rank, hit in enumerate(ranking.hits, 1):
         if hit.capability.id == id:

@@ -12,15 +12,16 @@ from discovery.sources.documents import parse_json, read_text
 
 _SPELLINGS = {
     "id": "id",
-    "query": "query request prompt question",
+    "query": "query request prompt question q",
     "relevant": "relevant expected label labels skill skills skillname tool tools capability capabilities",
     "irrelevant": "irrelevant",
     "history": "history",
-    "should_trigger": "shouldtrigger",
+    "should_trigger": "shouldtrigger expect",
 }
 _FIELDS = {spelling: field for field, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 _LISTS = ("queries", "requests", "evals", "cases")
 _HEADER_WITHIN = 20
+_TRIGGER_LABEL = re.compile(rb'"should_trigger"|"expect":\s*"(?:no-)?trigger"')
 _PIECES = re.compile(r"^expected(?=.)|[\W_]")
 
 
@@ -61,7 +62,7 @@ def _field(key: object) -> str | None:
 
 def _trigger_files(folder: Path) -> list[Path]:
     files = (file for file in sorted(folder.rglob("*.json")) if "node_modules" not in file.parts and file.is_file())
-    return [file for file in files if b'"should_trigger"' in file.read_bytes()]
+    return [file for file in files if _TRIGGER_LABEL.search(file.read_bytes())]
 
 
 def _read(file: Path) -> list[Record]:
@@ -100,7 +101,7 @@ def _json(text: str) -> Iterator[tuple[str, dict[str, Any]]]:
 
 def _json_lines(text: str) -> Iterator[tuple[str, dict[str, Any]]]:
     for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
+        if line.strip() and not line.lstrip().startswith(("#", "//")):
             try:
                 yield f"line {number}", _item(parse_json(line))
             except InputError as error:

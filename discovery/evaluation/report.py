@@ -25,6 +25,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
 
     format: int = FORMAT
     capabilities: int
+    unseen: int
+    """How many more are kept from the model, or did not load."""
     budget: int
     requests: Mapping[str, int]
     """How many `need something`, `need nothing`, `only rule out` or have `no label`."""
@@ -74,6 +76,7 @@ def evaluate(
     outcomes = runs[OURS].outcomes if runs else ()
     return Report(
         capabilities=len(engine.catalog),
+        unseen=len(engine.capabilities) - len(engine.catalog) + sum(p.action == "skipped" for p in engine.problems),
         budget=tiers.budget,
         requests=dict(Counter(request.expectation for request in every)),
         runs=runs,

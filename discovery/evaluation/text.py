@@ -20,7 +20,7 @@ MEANINGS = {
     "shown": "capabilities a turn",
     "tokens": "tokens a turn",
 }
-FIGURES_NOTE = f"Brackets hold 95% confidence intervals. A baseline always shows its top {BASELINE_SHOWS}."
+FIGURES_NOTE = f"Brackets hold 95% confidence intervals. A baseline shows its top {BASELINE_SHOWS}, with prerequisites."
 
 _T = TypeVar("_T")
 _QUERY_CHARACTERS = 100
@@ -30,7 +30,8 @@ def headline(report: Report) -> str:
     """What was measured."""
     sorts = ", ".join(f"{count:,} {sort}" for sort, count in report.requests.items())
     requests = f"Requests: {sum(report.requests.values()):,} ({sorts})." if sorts else "No requests were given."
-    return f"Capabilities: {report.capabilities:,}. Budget: {report.budget:,} tokens. {requests}"
+    unseen = f" ({report.unseen:,} more can never be found; `discovery check` says why)" if report.unseen else ""
+    return f"Capabilities: {report.capabilities:,}{unseen}. Budget: {report.budget:,} tokens. {requests}"
 
 
 def figure_rows(report: Report) -> list[list[str]]:
