@@ -2,6 +2,8 @@ import subprocess
 
 import pytest
 
+from tests.hosts.support import PATIENCE_SECONDS
+
 
 @pytest.fixture
 def anyio_backend():
@@ -12,6 +14,13 @@ def anyio_backend():
 def no_host(monkeypatch):
     for name in ("CLAUDE_PROJECT_DIR", "DISCOVERY_TOKEN"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def patient_gateway(monkeypatch):
+    """On a busy machine a server can take longer to start than a gateway waits for it."""
+    monkeypatch.setattr("discovery.integrations.mcp.upstream.WAIT_SECONDS", PATIENCE_SECONDS)
+    monkeypatch.setattr("discovery.integrations.mcp.gateway.WAIT_SECONDS", PATIENCE_SECONDS)
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from discovery.integrations.mcp.service import Service
 
 SERVERS = Path(__file__).parent / "servers"
 DISCOVERY = [sys.executable, "-m", "discovery"]
-PATIENCE_SECONDS = 30
+PATIENCE_SECONDS = 120
 
 
 def plain(**quirks):
@@ -38,6 +38,16 @@ class Agent:
 
     async def search(self, query, **more):
         return text(await self.client.call_tool("discover_capabilities", {"query": query, **more}))
+
+    async def search_until(self, query, condition):
+        with anyio.fail_after(PATIENCE_SECONDS):
+            while not condition(answer := await self.search(query)):
+                await anyio.sleep(0.1)
+        return answer
+
+    async def ready(self):
+        """Wait for the model and the servers of a gateway in another process."""
+        await self.search_until("anything", lambda answer: "unavailable" not in answer and "lexical" not in answer)
 
     async def load(self, name, **more):
         return await self.client.call_tool("load_capability", {"name": name, **more})

@@ -116,11 +116,14 @@ async def test_a_client_that_cannot_ask_cannot_run_such_a_call(make_engine, log,
 
 
 async def test_a_call_that_may_have_run_is_never_retried(make_engine, log):
-    async with agent_of(make_engine([]), {"a": {**plain(log=log), "timeoutSeconds": 0.5}}) as agent:
-        stalled, crashed = await agent.call("stall"), await agent.call("crash")
-        after = await agent.read("forecast", city="Oslo")
+    servers = {"hasty": {**plain(log=log), "timeoutSeconds": 0.2}, "a": plain(log=log)}
+    async with agent_of(make_engine([]), servers) as agent:
+        stalled = await agent.call("hasty__stall")
+        await eventually(log.read_text)
+        crashed = await agent.call("a__crash")
+        after = await agent.read("a__forecast", city="Oslo")
 
-    assert stalled.is_error and "no answer in 0.5 s. The call may have run" in text(stalled)
+    assert stalled.is_error and "no answer in 0.2 s. The call may have run" in text(stalled)
     assert crashed.is_error and "may have run" in text(crashed)
     assert not after.is_error
     assert log.read_text().split() == ["stall", "crash", "forecast"]

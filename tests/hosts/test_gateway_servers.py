@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -9,6 +10,7 @@ from discovery.integrations.mcp.config import parse_servers
 from discovery.integrations.mcp.gateway import CallError, aconnect, connect
 from tests.hosts.support import (
     DISCOVERY,
+    PATIENCE_SECONDS,
     SERVERS,
     agent_of,
     eventually,
@@ -29,14 +31,15 @@ def numbered(count):
 def test_the_library_uses_the_same_servers_as_a_source(make_engine):
     engine = make_engine([])
 
-    with connect(engine, write_config(sky=plain()), wait=30) as gateway:
+    with connect(engine, write_config(sky=plain()), wait=PATIENCE_SECONDS) as gateway:
         assert engine.search("weather forecast")[0].capability.id == "tool:sky/forecast"
         assert text(gateway.call("forecast", {"city": "Oslo"})) == 'forecast {"city": "Oslo"}'
         with pytest.raises(CallError, match="not marked read-only"):
             gateway.call("erase_notes", read_only=True)
         pids = json.loads(text(gateway.call("inspect")))["pids"]
 
-    assert not engine.catalog and not any(map(running, pids))
+    assert not engine.catalog
+    wait_until(lambda: not any(map(running, pids)))
 
 
 def test_an_error_in_the_callers_block_comes_out_as_itself(make_engine):
@@ -48,7 +51,7 @@ def test_an_error_in_the_callers_block_comes_out_as_itself(make_engine):
 def test_each_tool_is_listed_once_however_the_server_pages_or_greets(make_engine, quirks, count):
     engine = make_engine([])
 
-    with connect(engine, write_config(a=plain(tools=numbered(20), **quirks)), wait=30):
+    with connect(engine, write_config(a=plain(tools=numbered(20), **quirks)), wait=PATIENCE_SECONDS):
         assert list(engine.catalog) == [f"tool:a/t{n}" for n in range(count)]
 
 
@@ -62,7 +65,7 @@ def test_a_large_listing_is_embedded_in_batches_and_only_once(make_engine, word_
 
     config = write_config(a=plain(tools=numbered(700), page=100))
     for _ in range(2):
-        with connect(engine := make_engine([], model=Counting()), config, wait=30):
+        with connect(engine := make_engine([], model=Counting()), config, wait=PATIENCE_SECONDS):
             assert len(engine.catalog) == 700
 
     assert sum(batches) == 700 and max(batches) <= 256
@@ -79,18 +82,17 @@ async def test_a_tool_that_an_upgrade_removed_is_gone(make_engine):
 
 
 async def test_slow_and_broken_servers_are_named_and_affect_only_their_own_tools(make_engine, tmp_path, monkeypatch):
-    monkeypatch.setattr("discovery.integrations.mcp.gateway.Gateway.listed.__defaults__", (1.5,))
+    monkeypatch.setattr("discovery.integrations.mcp.gateway.WAIT_SECONDS", 0.2)
     engine = make_engine([])
     servers = {
         "good": plain(),
-        "slow": plain(delay=60),
+        "slow": plain(delay=300),
         "absent": {"command": "no-such-program"},
         "unset": {**plain(), "env": {"KEY": "${NOT_SET_ANYWHERE}"}},
         "failing": plain(needs=tmp_path / "fixed"),
     }
     async with agent_of(engine, servers) as agent:
-        await eventually(lambda: "tool:good/forecast" in engine.catalog)
-        answer = await agent.search("weather forecast")
+        answer = await agent.search_until("weather forecast", lambda answer: answer.count("still starting") == 1)
         (tmp_path / "fixed").touch()
         await eventually(lambda: "tool:failing/forecast" in engine.catalog)
 
@@ -98,7 +100,7 @@ async def test_slow_and_broken_servers_are_named_and_affect_only_their_own_tools
     assert "slow are unavailable: still starting" in answer
     assert "absent are unavailable: the command 'no-such-program' was not found" in answer
     assert "unset are unavailable: the environment variable NOT_SET_ANYWHERE is not set" in answer
-    assert "failing are unavailable" in answer
+    assert "failing are unavailable: it exited before the handshake" in answer
 
 
 async def test_a_server_that_cannot_restart_loses_its_tools(make_engine, tmp_path):
@@ -137,7 +139,7 @@ async def test_an_http_server_gets_its_headers_and_may_restart(make_engine, skil
 
     process, port = start(0)
     entry = {"type": transport, "url": f"http://127.0.0.1:{port}/{path}", "headers": {"Authorization": "Bearer abcdef"}}
-    async with aconnect(make_engine([]), parse_servers({"web": entry}), wait=30) as gateway:
+    async with aconnect(make_engine([]), parse_servers({"web": entry}), wait=PATIENCE_SECONDS) as gateway:
         assert "signed in with Bearer [redacted]" in text(await gateway.call("whoami"))
         process.kill()
         process.wait()
@@ -162,11 +164,12 @@ def test_no_process_outlives_the_gateway(spawn, skills, ending):
         return json.loads(gateway.stdout.readline())["result"]
 
     request("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "test", "version": "1"})
-    result = request("tools/call", name="call_capability", arguments={"name": "inspect"})
-    pids = json.loads(result["content"][0]["text"])["pids"]
+    inspect = partial(request, "tools/call", name="call_capability", arguments={"name": "inspect"})
+    wait_until(lambda: not inspect().get("isError"))
+    pids = json.loads(inspect()["content"][0]["text"])["pids"]
     assert len(pids) == 2 and all(map(running, pids))
 
     gateway.stdin.close() if ending == "close" else gateway.send_signal(ending)
 
-    assert gateway.wait(30) == (-9 if ending == signal.SIGKILL else 0)
+    assert gateway.wait(PATIENCE_SECONDS) == (-9 if ending == signal.SIGKILL else 0)
     wait_until(lambda: not any(map(running, pids)))

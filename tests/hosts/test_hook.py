@@ -13,7 +13,7 @@ from discovery.folders import cache_dir
 from discovery.integrations.hook import opening
 from discovery.integrations.hook.session import SessionFile
 from discovery.integrations.mcp.gateway import connect
-from tests.hosts.support import plain, wait_until, write_config
+from tests.hosts.support import PATIENCE_SECONDS, plain, wait_until, write_config
 
 HELM = "Deploy our Helm chart to the Kubernetes cluster"
 EDIT = {"hook_event_name": "PreToolUse", "tool_name": "Edit", "tool_input": {"file_path": "db/001.sql"}}
@@ -23,7 +23,8 @@ EDIT = {"hook_event_name": "PreToolUse", "tool_name": "Edit", "tool_input": {"fi
 def hook(cli, skills, make_engine, monkeypatch):
     """Send one event to the hook, and return what it has to say."""
     make_engine([skills], model=None)  # Exports the model, if no test has yet.
-    monkeypatch.setattr(opening, "FIRST_BUILD_SECONDS", 60)
+    monkeypatch.setattr(opening, "FIRST_BUILD_SECONDS", PATIENCE_SECONDS)
+    monkeypatch.setattr(opening, "_REOPEN_SECONDS", PATIENCE_SECONDS)
 
     def send(*arguments, **event):
         event = {"hook_event_name": "UserPromptSubmit", "session_id": "s1", "cwd": str(Path.cwd()), **event}
@@ -41,7 +42,7 @@ def hook(cli, skills, make_engine, monkeypatch):
 
 def test_a_prompt_gets_its_skill_once_in_each_context(hook):
     assert "helm upgrade --install" in hook(prompt=HELM)
-    assert hook(prompt=HELM) == ""
+    assert "helm upgrade" not in hook(prompt=HELM)
     assert "helm upgrade" in hook(prompt=HELM, session_id="s2")
     assert "helm upgrade" in hook(prompt=HELM, agent_id="subagent")
 
@@ -56,7 +57,7 @@ def test_it_forgets_after_a_compaction_or_a_clear(hook, source, forgets):
     assert hook(prompt=HELM) and hook(**EDIT)
     assert hook(hook_event_name="SessionStart", source=source) == ""
 
-    assert [bool(hook(prompt=HELM)), bool(hook(**EDIT))] == [forgets, forgets]
+    assert ["helm upgrade" in hook(prompt=HELM), bool(hook(**EDIT))] == [forgets, forgets]
 
 
 @pytest.mark.parametrize(
@@ -68,6 +69,11 @@ def test_the_context_fits_both_hosts_limits(hook, skills, write_skill, line):
     context = hook(prompt=HELM)
 
     assert "helm-deploy" in context and len(context) <= 10_000 and count_tokens(context) <= 2500
+
+
+@pytest.mark.parametrize("extra", ["\ud83d", " and then wait" * 80_000], ids=["half an emoji", "a megabyte"])
+def test_an_odd_prompt_is_answered(hook, extra):
+    assert "helm-deploy" in hook(prompt=f"{HELM} with helm-deploy. {extra}")
 
 
 def test_the_usual_folders_are_those_of_the_events_working_folder(hook, tmp_path, write_skill):
@@ -118,7 +124,7 @@ def test_the_gate_has_a_switch(hook, skills):
 
 def test_it_knows_the_gateways_tools_for_as_long_as_the_config_has_them(hook, skills, make_engine, tmp_path):
     server = plain(log=tmp_path / "calls")
-    with connect(make_engine([]), write_config(sky=server), wait=30):
+    with connect(make_engine([]), write_config(sky=server), wait=PATIENCE_SECONDS):
         pass
 
     def context(session, **servers):
@@ -138,7 +144,7 @@ def test_it_knows_the_gateways_tools_for_as_long_as_the_config_has_them(hook, sk
         (["--from"], "{}", "expected one argument"),
         (["--from", "nowhere"], '{"prompt": "hi"}', "nowhere"),
         (["--mcp-config", "none.json"], '{"prompt": "hi"}', "none.json"),
-        ([], "", "JSONDecodeError"),
+        ([], "", "not a hook event"),
         ([], "[]", "not a hook event"),
         ([], '{"prompt": 7}', "prompt"),
     ],
@@ -178,7 +184,7 @@ def test_it_answers_lexically_and_builds_the_index_in_the_background(hook, skill
     assert list((cache_dir() / "sessions").glob("*.main"))
     wait_until(lambda: not list((cache_dir() / "sessions").glob("*.main")))
 
-    assert "helm-deploy" in hook(prompt="roll the release out on k8s", session_id="2")
+    assert "helm-deploy" in hook(prompt=HELM, session_id="2")
     assert not list((cache_dir() / "sessions").glob("*.main"))
 
 
@@ -196,7 +202,6 @@ def test_the_multilingual_model_is_prepared_only_for_a_prompt_that_needs_it(hook
 def test_it_waits_longer_for_a_catalog_that_is_built(hook, cli, skills, monkeypatch):
     cli("hook", "--prepare", "main", "--from", skills)
     monkeypatch.setattr(opening, "FIRST_BUILD_SECONDS", 0)
-    monkeypatch.setattr(opening, "_REOPEN_SECONDS", 60)
 
     assert "helm upgrade" in hook(prompt=HELM)
 

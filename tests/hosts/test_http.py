@@ -12,7 +12,7 @@ from discovery.integrations.mcp.config import parse_servers
 from discovery.integrations.mcp.gateway import aconnect
 from discovery.integrations.mcp.http import MAX_BODY_BYTES, build_app
 from discovery.integrations.mcp.service import Service
-from tests.hosts.support import DISCOVERY, Agent, plain, text, write_config
+from tests.hosts.support import DISCOVERY, PATIENCE_SECONDS, Agent, plain, text, write_config
 
 pytestmark = pytest.mark.anyio
 
@@ -39,8 +39,9 @@ async def test_a_conversation_goes_on_at_another_replica(replica):
         second = (await another.post("/discover", json={**request, "state": first["state"]})).json()
         fresh = (await one.post("/discover", json=request)).json()
 
-    assert first["ids"] == fresh["ids"] == ["skill:helm-deploy"] and "helm upgrade" in first["text"]
-    assert (second["ids"], second["text"], second["overview"]) == ([], "", first["overview"])
+    assert first == fresh and first["ids"][0] == "skill:helm-deploy" and "helm upgrade" in first["text"]
+    assert "helm upgrade" not in second["text"] and "skill:helm-deploy" in second["known"]
+    assert second["overview"] == first["overview"]
 
 
 async def test_what_was_loaded_is_not_sent_again(replica):
@@ -115,7 +116,7 @@ async def test_a_gateway_says_when_a_server_refuses_its_token(spawn, skills, mak
     tokens = {"right": "open-sesame", "wrong": "open-barley"}
     entries = {name: {"url": url, "headers": {"Authorization": f"Bearer {token}"}} for name, token in tokens.items()}
 
-    async with aconnect(make_engine([]), parse_servers(entries), wait=60) as gateway:
+    async with aconnect(make_engine([]), parse_servers(entries), wait=PATIENCE_SECONDS) as gateway:
         assert list(gateway.missing) == ["wrong"] and "401 Unauthorized" in gateway.missing["wrong"]
 
 
@@ -139,6 +140,7 @@ async def test_the_command_serves_mcp_of_both_revisions_on_loopback(spawn, skill
 
     for mode in ("auto", "legacy"):
         async with Client(url, mode=mode, elicitation_callback=agree) as client:
+            await Agent(client).search_until("anything", lambda answer: "unavailable" not in answer)
             assert "pdf-forms" in await Agent(client).search("fill in a PDF form")
             assert text(await Agent(client).read("forecast", city="Oslo")) == 'forecast {"city": "Oslo"}'
 

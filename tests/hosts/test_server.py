@@ -7,7 +7,7 @@ from mcp import Client, StdioServerParameters
 
 from discovery.integrations.mcp.server import build_server
 from discovery.integrations.mcp.service import Service
-from tests.hosts.support import DISCOVERY, agent_of, eventually, plain, text
+from tests.hosts.support import DISCOVERY, PATIENCE_SECONDS, agent_of, eventually, plain, text
 
 pytestmark = pytest.mark.anyio
 
@@ -77,6 +77,14 @@ async def test_it_ranks_lexically_and_says_so_until_the_model_is_ready(make_engi
     assert "tool_77" in late and "lexical" not in late
 
 
+async def test_nested_chat_completions_tools_are_found_even_by_a_very_long_request(make_engine):
+    jobs = {"refund_charge": "Refund a card charge.", "book_room": "Book a meeting room."}
+    tools = [{"type": "function", "function": {"name": name, "description": job}} for name, job in jobs.items()]
+
+    async with agent_of(make_engine(tools)) as agent:
+        assert "refund_charge" in await agent.search("Please refund the card charge. " * 35_000, limit=1)
+
+
 async def test_a_new_skill_is_found_without_a_restart(make_engine, skills, write_skill):
     engine = make_engine([skills])
     async with agent_of(engine) as agent:
@@ -108,7 +116,7 @@ async def test_a_first_run_with_no_model_answers_and_starts_nothing_that_it_find
 def test_a_missing_source_ends_the_server_with_its_cause(spawn):
     server = spawn([*DISCOVERY, "serve", "--from", "nowhere"], stdin=subprocess.PIPE, stderr=subprocess.PIPE)
 
-    assert server.wait(30) == 1
+    assert server.wait(PATIENCE_SECONDS) == 1
     assert "nowhere" in server.stderr.read()
 
 

@@ -29,7 +29,7 @@ def run(arguments: Sequence[str]) -> None:
             from discovery.integrations.hook.opening import prepare
 
             prepare(options)
-        elif output := answer(json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace")), options):
+        elif output := answer(sys.stdin.buffer.read(), options):
             print(json.dumps({"hookSpecificOutput": output}), flush=True)
     except BaseException as error:
         _log(error)

@@ -1,5 +1,6 @@
 """What the hook does on each event."""
 
+import json
 import os
 import re
 from contextlib import chdir, suppress
@@ -42,11 +43,12 @@ class Event(msgspec.Struct):
     tool_input: Any = None
 
 
-def answer(payload: object, options: Options) -> dict[str, str] | None:
+def answer(payload: bytes, options: Options) -> dict[str, str] | None:
     """The `hookSpecificOutput` for an event, or None to add nothing."""
     try:
-        event = msgspec.convert(payload, Event)
-    except msgspec.ValidationError as error:
+        # Unlike msgspec, json accepts the half of an emoji that a host leaves when it cuts a text.
+        event = msgspec.convert(json.loads(payload.decode("utf-8-sig", "replace")), Event)
+    except (ValueError, msgspec.ValidationError) as error:
         raise InputError(f"Standard input is not a hook event: {error}.") from None
     name, file = event.hook_event_name, SessionFile(event.session_id, event.agent_id)
     if name == "PostCompact" or (name == "SessionStart" and event.source in ("compact", "clear")):
@@ -70,7 +72,7 @@ def _on_prompt(event: Event, file: SessionFile, options: Options) -> dict[str, s
     command = _COMMAND.match(event.prompt)
     expanded_by_host = command and _note_loaded(engine, chat, command[1])
     if event.prompt.strip() and not expanded_by_host:
-        result = chat.discover(event.prompt)
+        result = chat.discover(event.prompt.encode(errors="replace").decode())
         remote = options.mcp_config and any(tool.server and not tool.path for tool in result.exported.values())
         text = result.text + (_DISPATCH if remote else "")
     if not engine.ready:

@@ -59,10 +59,10 @@ class Gateway:
         """The servers that can't be called now, each with the cause."""
         return {upstream.name: upstream.fault for upstream in self._upstreams if upstream.fault}
 
-    async def listed(self, seconds: float = WAIT_SECONDS) -> None:
+    async def listed(self, seconds: float | None = None) -> None:
         """Wait for the servers' first listings. Only the first caller starts the clock."""
         if self._deadline is None:
-            self._deadline = anyio.current_time() + seconds
+            self._deadline = anyio.current_time() + (WAIT_SECONDS if seconds is None else seconds)
         with anyio.CancelScope(deadline=self._deadline):
             for upstream in self._upstreams:
                 await upstream.settled.wait()

@@ -77,7 +77,7 @@ def call(id, name, arguments, meta):
 
 pids = [os.getpid()]
 if quirks.get("stubborn"):
-    ignore = "import signal, time; signal.signal(signal.SIGTERM, signal.SIG_IGN); time.sleep(60)"
+    ignore = "import signal, time; signal.signal(signal.SIGTERM, signal.SIG_IGN); time.sleep(300)"
     pids.append(subprocess.Popen([sys.executable, "-c", ignore], stdin=subprocess.DEVNULL).pid)
 if "needs" in quirks and not Path(quirks["needs"]).exists():
     sys.exit("a file that it needs is missing")
@@ -97,4 +97,4 @@ for line in sys.stdin:
     elif id is not None:
         send(id=id, error={"code": -32601, "message": "Method not found"})
 if quirks.get("stubborn"):
-    time.sleep(60)
+    time.sleep(300)
