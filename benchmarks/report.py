@@ -39,7 +39,7 @@ def build(results: Mapping[str, Results]) -> tuple[str, dict[str, Figure]]:
 
     def blocks() -> Iterator[str]:
         yield "# Benchmarks"
-        yield "`python -m benchmarks.report` writes this page from `benchmarks/results/`. The [method](#method) is last."
+        yield "`python -m benchmarks.report` writes this page from `benchmarks/results/`. See the [method](#method)."
         if "retrieval" in results:
             standings = Standings(results)
             yield "## Against other retrievers"

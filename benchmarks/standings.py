@@ -52,7 +52,13 @@ class Standings:
             "Each system",
             "Means over the sets. `At best` takes, for each set, whichever of a peer's options scores highest on these "
             "very requests. discovery has one configuration. The time is the median over the sets.",
-            ["System", "Sets", *(f"{m}{end}" for m in MEASURES for end in ("", " at best")), "Our Recall@5", "p50 ms"],
+            [
+                "System",
+                "Sets",
+                *(f"{m}{end}" for m in MEASURES for end in ("", " at best")),
+                "Our Recall@5 on these sets",
+                "p50 ms",
+            ],
             rows,
         )
 

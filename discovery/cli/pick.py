@@ -22,7 +22,7 @@ def pick(
     Example: discovery pick review --from ./skills | pbcopy
     """
     from discovery.cli.catalog import printable
-    from discovery.cli.picker import Choices, Picker, badge
+    from discovery.cli.picker import Choices, badge, choose
 
     choices = Choices(open_engine(from_, config, index_dir, prepare="never"), kind)
     if not choices.matching(""):
@@ -30,10 +30,10 @@ def pick(
     if as_json:
         keys = ("id", "kind", "name", "source", "description")
         print_json([{key: getattr(each, key) for key in keys} for each in choices.matching(text)])
-    elif not (sys.stdin.isatty() and sys.stderr.isatty()):  # It draws on stderr, so the choice can be piped.
+    elif not (sys.stdin.isatty() and sys.stderr.isatty()):
         for each in choices.matching(text):
             print("\t".join(map(printable, (each.id, badge(each), each.description))))
-    elif chosen := Picker(choices, text).run():
+    elif chosen := choose(choices, text):
         print(choices.text(chosen))
     else:
         raise typer.Exit(130)

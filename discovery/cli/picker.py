@@ -1,5 +1,7 @@
 """The full-screen picker."""
 
+import os
+import sys
 from typing import ClassVar
 
 from rich.text import Text
@@ -55,6 +57,18 @@ def badge(capability: CapabilityDescriptor) -> str:
     return capability.server or capability.source or capability.kind
 
 
+def choose(choices: Choices, text: str) -> CapabilityDescriptor | None:
+    """Run the picker on stderr's terminal, so that stdout may be a pipe."""
+    out = sys.stdout.fileno()
+    saved = os.dup(out)
+    os.dup2(sys.stderr.fileno(), out)  # Textual draws on stderr, but asks stdout for the size.
+    try:
+        return Picker(choices, text).run()
+    finally:
+        os.dup2(saved, out)
+        os.close(saved)
+
+
 class Picker(App[CapabilityDescriptor]):
     """A filter, a list and a preview. `run` gives the choice, or None if the user leaves."""
 
@@ -64,20 +78,19 @@ class Picker(App[CapabilityDescriptor]):
     VerticalScroll { width: 3fr; padding: 1 2; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "choose", "Print", priority=True),
         Binding("up,ctrl+p", "move(-1)", "Up", priority=True),
         Binding("down,ctrl+n", "move(1)", "Down", priority=True),
         Binding("pageup", "scroll(-1)", show=False, priority=True),
         Binding("pagedown", "scroll(1)", "Scroll the preview", priority=True),
-        Binding("escape,ctrl+c", "quit", "Leave", priority=True),
+        Binding("escape", "quit", "Leave", priority=True),
+        Binding("ctrl+c", "quit", show=False, priority=True),
     ]
 
     def __init__(self, choices: Choices, text: str = "") -> None:
         super().__init__()
         self._choices = choices
         self._listed: list[CapabilityDescriptor] = []
-        self._filtered_by: str | None = None
-        self._input = Input(text, placeholder="Type a name, or what you need", select_on_focus=False)
+        self._input = Input(text, placeholder="Type a name or what you need. Enter prints it.", select_on_focus=False)
         self._list = OptionList()
         self._preview = Static(id="preview")
         self._pane = VerticalScroll(self._preview)
@@ -96,8 +109,9 @@ class Picker(App[CapabilityDescriptor]):
 
     def on_option_list_option_highlighted(self) -> None:
         if chosen := self._current():
-            body = chosen.content if chosen.kind == "skill" else self._choices.text(chosen)
-            lines = f"{chosen.description}\n\n{body or ''}"[:_PREVIEW_CHARACTERS].expandtabs(4).splitlines()
+            skill = chosen.kind == "skill"
+            body = f"{chosen.description}\n\n{chosen.content or ''}" if skill else self._choices.text(chosen)
+            lines = body[:_PREVIEW_CHARACTERS].expandtabs(4).splitlines()
             self._preview.update(
                 Text.assemble((printable(chosen.id), "bold"), "\n\n", "\n".join(map(printable, lines)))
             )
@@ -110,12 +124,7 @@ class Picker(App[CapabilityDescriptor]):
     def action_scroll(self, pages: int) -> None:
         self._pane.scroll_relative(y=pages * (self._pane.size.height - 2), animate=False)
 
-    def action_choose(self) -> None:
-        # Enter skips the queue, so the keys typed just before it must be handled first.
-        self._input.call_later(self._choose)
-
-    def _choose(self) -> None:
-        self._filter()
+    def on_input_submitted(self) -> None:
         if chosen := self._current():
             self.exit(chosen)
 
@@ -123,9 +132,6 @@ class Picker(App[CapabilityDescriptor]):
         return self._listed[self._list.highlighted or 0] if self._listed else None
 
     def _filter(self) -> None:
-        if self._filtered_by == self._input.value:
-            return
-        self._filtered_by = self._input.value
         found = self._choices.matching(self._input.value)
         self._listed = found[:_LISTED]
         self._list.set_options(

@@ -1,6 +1,7 @@
 """What can be said without labels: look-alikes, thin descriptions, and requests that nothing serves."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 import faiss
@@ -19,7 +20,9 @@ from discovery.index.text import WORD, clean, terms
 # Likeness is a cosine, rescaled so that unrelated texts have 0 under any model.
 _DUPLICATE = 0.9
 _CONFUSABLE = 0.7
-_SAME_TOPIC = 0.35
+_SAME_TOPIC = 0.3
+_MOST_LINKED = 4000
+"""Linking takes quadratic time, so requests past this many only join the groups that there are."""
 _NEIGHBOURS = 3
 _FEWEST_TERMS = {"skill": 5}
 """How many search terms a description must add to the name. Other kinds, whose names say more, need one."""
@@ -56,7 +59,7 @@ def find_gaps(engine: Engine, requests: Sequence[Request]) -> list[Gap]:
     dense = engine.ranker.dense(engine.catalog)
     if not counts or dense is None:
         return []
-    queries = list(counts)
+    queries = [query for query, _ in counts.most_common()]
     groups = _groups(dense.model.queries(queries), _cosine(_SAME_TOPIC, dense))
     members = [[queries[row] for row in rows for _ in range(counts[queries[row]])] for rows in groups]
     return [Gap(_topic(group), group) for group in sorted(members, key=len, reverse=True)]
@@ -96,18 +99,23 @@ def _thin(capability: CapabilityDescriptor) -> Finding | None:
 
 
 def _groups(vectors: Floats, cosine: float) -> Iterator[list[int]]:
-    """The row with the most close neighbours takes them, and so on down. No chain joins unrelated subjects."""
-    index = faiss.IndexFlatIP(vectors.shape[1])
-    index.add(vectors)
-    starts, _, neighbours = index.range_search(vectors, cosine)
-    free = np.ones(len(vectors), dtype=bool)
-    for centre in np.argsort(-np.diff(starts.astype(int)), kind="stable").tolist():
-        if free[centre]:
-            free[centre] = False
-            near = neighbours[starts[centre] : starts[centre + 1]]
-            rows = near[free[near]]
-            free[rows] = False
-            yield [centre, *rows.tolist()]
+    """Groups whose rows are this close on average, each with its most central row first."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    first, groups = vectors[:_MOST_LINKED], defaultdict(list)
+    tree = linkage(first, "average") if len(first) > 1 else None
+    labels = [0] if tree is None else fcluster(tree, math.sqrt(2 - 2 * cosine), "distance").tolist()
+    for row, label in enumerate(labels):
+        groups[label].append(row)
+    members = list(groups.values())
+    centres = np.array([vectors[rows].mean(axis=0) for rows in members])
+    for row in range(len(first), len(vectors)):
+        if (cosines := centres @ vectors[row]).max() >= cosine:
+            members[cosines.argmax()].append(row)
+        else:
+            members.append([row])
+    for rows in members:
+        yield [rows[at] for at in np.argsort(-vectors[rows] @ vectors[rows].mean(axis=0), kind="stable")]
 
 
 def _topic(queries: Sequence[str]) -> list[str]:

@@ -107,5 +107,5 @@ def _words(query: str, capability: CapabilityDescriptor, *, shared: bool) -> str
     """The words of a request that a capability's name, description and keywords have, or lack."""
     described = set(terms(field_texts(capability)[1]))
     words = dict.fromkeys(word.casefold() for word in WORD.findall(clean(query[-_REQUEST_CHARACTERS:])))
-    chosen = [w for w in words if w.isalpha() and (stems := terms(w)) and described.isdisjoint(stems) != shared]
+    chosen = [w for w in words if w[1:].isalpha() and (stems := terms(w)) and described.isdisjoint(stems) != shared]
     return ", ".join(chosen[:_WORDS_SHOWN])

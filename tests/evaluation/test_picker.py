@@ -1,5 +1,11 @@
 import asyncio
+import contextlib
+import io
 import json
+import os
+import pty
+import subprocess
+import sys
 
 import pytest
 
@@ -66,3 +72,18 @@ def test_without_a_terminal_it_lists_the_matches(cli, example, options):
     out = cli("pick", "flaky", "--from", example, *options).out
 
     assert (json.loads(out)[0]["id"] if options else out.split("\t")[0]) == "skill:fix-flaky-test"
+
+
+def test_on_a_terminal_a_quick_choice_goes_alone_down_the_pipe(example):
+    screen, terminal = pty.openpty()
+    command = [sys.executable, "-m", "discovery", "pick", "--from", example]
+    with subprocess.Popen(command, stdin=terminal, stderr=terminal, stdout=subprocess.PIPE, text=True) as process:
+        os.close(terminal)
+        with io.FileIO(screen, "r+") as user, contextlib.suppress(OSError):  # Raised when the command ends.
+            drawn = b""
+            while b"found" not in drawn:
+                drawn += user.read(4096)
+            user.write(b"flaky\r")
+            user.readall()
+
+        assert process.stdout.read().startswith('<skill_content name="fix-flaky-test">')

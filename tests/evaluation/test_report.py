@@ -74,7 +74,11 @@ def test_without_labels_it_finds_twins_and_thin_descriptions(make_engine, shop):
 
 
 def test_unserved_requests_are_grouped_by_subject(make_engine, example):
-    guitar = ["How do I tune a guitar?", "Which guitar chords should I learn first?", "My guitar strings keep buzzing"]
+    guitar = [
+        "Recommend a guitar for a beginner",
+        "Which guitar chords should I learn first?",
+        "Teach me a guitar scale",
+    ]
     tomatoes = ["When should I plant tomatoes?", "My tomato plants have yellow leaves"]
     others = ["A customer was charged twice, refund the duplicate", "Thanks, have a nice day!"]
 
