@@ -23,7 +23,7 @@ Mask = NDArray[np.bool_]
 Rows = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 
-FORMAT = 2
+FORMAT = 3
 """Raise this when the layout of the index, or what is derived from a descriptor, changes."""
 
 _MAGIC = b"discovery-index %07d\n" % FORMAT
@@ -42,6 +42,12 @@ def checksum(file: BufferedReader) -> bytes:
 def as_array(data: bytes | bytearray) -> Array:
     """Bytes as an array, without a copy."""
     return np.frombuffer(data, dtype=np.uint8)
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scale each row to length 1. A row of zeros stays as it is."""
+    scaled: Floats = vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-12)[:, None]
+    return scaled
 
 
 def save_arrays(path: Path, arrays: Mapping[str, Array]) -> Mapping[str, Array]:

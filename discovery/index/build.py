@@ -15,9 +15,9 @@ from discovery.index.graph import graph_arrays
 from discovery.index.language import is_foreign
 from discovery.index.links import Presets, find_links
 from discovery.index.names import Names
-from discovery.index.postings import Field, at_row, merge, postings_of
+from discovery.index.postings import at_row, merge, postings_of
 from discovery.index.snapshot import Snapshot, pack_descriptor
-from discovery.index.texts import embedded_text, field_texts
+from discovery.index.texts import embedded_text, searched_text
 from discovery.limits import MAX_CAPABILITIES
 from discovery.sources.origin import Origin, entry_of
 from discovery.sources.precedence import settle, settled_fields
@@ -36,7 +36,7 @@ class _Row(msgspec.Struct, array_like=True, gc=False):
 
     descriptor: bytes
     postings: Array
-    lengths: list[int]
+    length: int
     clues: Clues
     text_key: int
     foreign: bool
@@ -66,7 +66,7 @@ def build(
         "signature": as_array(signature),
         **{name: as_array(msgspec.msgpack.encode(value)) for name, value in records.items()},
         **rows,
-        **graph_arrays(len(entries), *find_links(entries, clues, names, presets), arrays),
+        **graph_arrays(entries, *find_links(entries, clues, names, presets), arrays),
     }
     snapshot = Snapshot(path, save_arrays(path, arrays))
     snapshot.names = names
@@ -96,10 +96,10 @@ def _read_changed(
 
 def _analyse(capability: CapabilityDescriptor) -> _Row:
     text = embedded_text(capability)
-    postings, lengths = postings_of(field_texts(capability))
+    postings, length = postings_of(searched_text(capability))
     key = xxhash.xxh3_64_intdigest(text.encode())
     foreign = is_foreign(capability.description)
-    return _Row(pack_descriptor(capability), postings, lengths, clues_of(capability), key, foreign)
+    return _Row(pack_descriptor(capability), postings, length, clues_of(capability), key, foreign)
 
 
 def _with_id(entry: Entry, id: str) -> Entry:
@@ -113,7 +113,7 @@ def _merge_rows(
     old_rows = np.array([known.get(entry.digest, -1) for entry in entries], np.int64)
     kept = np.flatnonzero(old_rows >= 0)
     columns: dict[str, Array] = {
-        "lengths": np.zeros((len(entries), len(Field)), np.int32),
+        "lengths": np.zeros(len(entries), np.int32),
         "text_keys": np.zeros(len(entries), np.uint64),
         "foreign": np.zeros(len(entries), bool),
     }
@@ -131,7 +131,7 @@ def _merge_rows(
             descriptors += new.descriptor
             postings += at_row(new.postings, row)
             clues.append(new.clues)
-            columns["lengths"][row], columns["text_keys"][row] = new.lengths, new.text_key
+            columns["lengths"][row], columns["text_keys"][row] = new.length, new.text_key
             columns["foreign"][row] = new.foreign
         starts.append(len(descriptors))
     new_rows = np.full(len(old_clues), -1)

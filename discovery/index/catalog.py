@@ -14,8 +14,7 @@ from discovery.capability import KINDS, CapabilityDescriptor, Entry
 from discovery.errors import InputError, NotFoundError
 from discovery.index.arrays import Mask
 from discovery.index.links import Edge
-from discovery.index.postings import Field
-from discovery.index.text import terms
+from discovery.index.postings import keys_of, term_key
 
 if TYPE_CHECKING:
     from discovery.index.live import LiveIndex
@@ -113,8 +112,8 @@ class Catalog(Mapping[str, CapabilityDescriptor]):
         return mask
 
     def rarity(self, terms: Sequence[str]) -> list[float]:
-        """The idf of each term among names and descriptions."""
-        rarity: list[float] = self.snapshot.postings.rarity(terms)[:, Field.HEAD].tolist()
+        """The idf of each term, from 0 to 1."""
+        rarity: list[float] = self.snapshot.postings.rarity(list(map(term_key, terms))).tolist()
         return rarity
 
     def summary(self) -> dict[str, Any]:
@@ -135,8 +134,8 @@ class Catalog(Mapping[str, CapabilityDescriptor]):
         """The names worth comparing with a misspelt one. In a large catalog, those that share a word with it."""
         if len(self) <= _NAMES_COMPARED:
             return {entry.name for entry in self.entries}
-        matches = self.snapshot.postings.match(terms(name))
-        keep = (matches.fields == Field.NAME) & self.visible[matches.rows]
+        matches = self.snapshot.postings.match(keys_of(name))
+        keep = self.visible[matches.rows]
         rows = matches.rows[keep][np.argsort(-matches.weights[keep])[:_NAMES_COMPARED]]
         return {self.snapshot.entries[row].name for row in rows.tolist()}
 

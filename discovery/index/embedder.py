@@ -14,10 +14,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import xxhash
 
-from discovery.index.arrays import Array, Floats, load_arrays, save_arrays
+from discovery.index.arrays import Array, load_arrays, save_arrays
 from discovery.index.encoder import ModelHandle
 from discovery.index.model import Model
-from discovery.index.probes import similarity_scale
 from discovery.index.snapshot import Snapshot
 from discovery.index.texts import embedded_text
 from discovery.index.vector_cache import VectorCache
@@ -105,28 +104,28 @@ class Embedder:
 
     def _update(self, model: Model, snapshot: Snapshot, limit: float) -> "Dense | None":
         """The snapshot's vectors, unless more than `limit` texts would have to be embedded."""
-        from discovery.index.dense import Dense, dense_arrays
+        from discovery.index.dense import PROFILE, Dense, dense_arrays, record_size
 
         path = snapshot.path.with_suffix(f".{xxhash.xxh3_64_hexdigest(model.fingerprint.encode())}.index")
         old = self._latest or load_arrays(path) or {}
         keys = snapshot.arrays["text_keys"]
         if not old or not np.array_equal(old["text_keys"], keys):
-            scale = old["scale"] if old else similarity_scale(model)
-            vectors = np.zeros((len(keys), int(scale[0])), np.float32)
-            if not self._fill(vectors, model, snapshot, old, limit, path):
+            profile = {name: old[name] for name in PROFILE if name in old} or model.profile
+            records = np.zeros((len(keys), record_size(profile)), np.uint8)
+            if not self._fill(records, model, snapshot, old, limit, path):
                 return None
-            old = save_arrays(path, {"text_keys": keys, "scale": scale, **dense_arrays(vectors, old)})
+            old = save_arrays(path, {"text_keys": keys, **dense_arrays(records, profile, old)})
         self._latest = old
         return Dense(model, old)
 
     def _fill(
-        self, vectors: Floats, model: Model, snapshot: Snapshot, old: Mapping[str, Array], limit: float, path: Path
+        self, records: Array, model: Model, snapshot: Snapshot, old: Mapping[str, Array], limit: float, path: Path
     ) -> bool:
         """Take each vector from the old index, else from the cache, else from the model."""
         old_rows = {key: row for row, key in enumerate(old["text_keys"].tolist())} if old else {}
         keys: list[int] = snapshot.arrays["text_keys"].tolist()
         if old_rows:
-            np.take(old["vectors"], [old_rows.get(key, 0) for key in keys], axis=0, out=vectors, mode="clip")
+            np.take(old["records"], [old_rows.get(key, 0) for key in keys], axis=0, out=records, mode="clip")
         lacking: dict[int, list[int]] = {}
         for row, key in enumerate(keys):
             if key not in old_rows:
@@ -134,7 +133,7 @@ class Embedder:
         cache = VectorCache(path.parent, model.fingerprint)
         with _one_builder(path) if len(lacking) > _FEW and limit == math.inf else contextlib.nullcontext():
             for key, vector in cache.get(list(lacking)):
-                vectors[lacking.pop(key)] = vector
+                records[lacking.pop(key)] = vector
             if len(lacking) > limit:
                 return False
             pending = list(lacking)
@@ -143,10 +142,10 @@ class Embedder:
                     raise InterruptedError("The interpreter is ending.")
                 chunk = pending[start : start + _CHUNK]
                 self._progress(f"Embedding with {self.handle.name}", start, len(pending))
-                embedded = model.documents([embedded_text(snapshot.descriptor(lacking[key][0])) for key in chunk])
+                embedded = model.records([embedded_text(snapshot.descriptor(lacking[key][0])) for key in chunk])
                 cache.put(chunk, embedded)
                 for key, vector in zip(chunk, embedded, strict=True):
-                    vectors[lacking[key]] = vector
+                    records[lacking[key]] = vector
                 self._progress(f"Embedding with {self.handle.name}", start + len(chunk), len(pending))
         return True
 

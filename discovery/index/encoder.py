@@ -13,8 +13,8 @@ import xxhash
 
 from discovery.errors import InputError, ModelError
 from discovery.folders import cache_dir
+from discovery.index.examples import PROBES
 from discovery.index.model import CallerModel, Encoder, Model
-from discovery.index.probes import PROBES
 from discovery.index.pruning import prune, touch
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -25,7 +25,7 @@ ModelChoice = str | os.PathLike[str] | Encoder | None
 FAILURE = "export failed: "
 """Marks the cause among whatever else the exporting process prints."""
 
-_EXPORT_FORMAT = 1
+_EXPORT_FORMAT = 2
 _MODELS_KEPT = 8
 _loaded: dict[Path, Model] = {}
 

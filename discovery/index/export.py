@@ -14,8 +14,8 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 
 from discovery.index.arrays import Floats
 from discovery.index.encoder import FAILURE
+from discovery.index.examples import PROBES
 from discovery.index.onnx_model import GRAPH, MANIFEST, TOKENIZER, Manifest, OnnxModel, agree, fingerprint
-from discovery.index.probes import PROBES
 from discovery.index.torch_model import TorchModel
 
 _MAX_TOKENS = 512
@@ -88,7 +88,8 @@ def _export_onnx(original: TorchModel, folder: Path) -> Manifest | None:
         if not agree(_vectors(OnnxModel(folder, manifest)), expected):
             return None
     full.unlink(missing_ok=True)
-    return msgspec.structs.replace(manifest, fingerprint=fingerprint(folder, manifest))
+    mean_pooled = OnnxModel(folder, manifest).is_mean_pooled()
+    return msgspec.structs.replace(manifest, fingerprint=fingerprint(folder, manifest), mean_pooled=mean_pooled)
 
 
 def _vectors(model: OnnxModel | TorchModel) -> Floats:

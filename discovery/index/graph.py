@@ -7,15 +7,21 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from discovery.capability import Entry
 from discovery.index.arrays import Array, as_array
-from discovery.index.links import Basis, Link
+from discovery.index.links import DEPENDS_ON, Basis, Link
 
 _INDIRECT_PREREQUISITES = 64
 """Bounds each closure, which keeps the graph linear in the size of the catalog."""
+_USERS = 16
+"""A tool that more skills use says nothing about any one of them."""
 
 
 class Step(NamedTuple):
-    """A link that is followed from some hit. Its source is the hit, or the target of an earlier step."""
+    """A link that is followed from some hit. Its source is the hit, or the target of an earlier step.
+
+    At depth 0 it is followed backwards, from a tool to a skill that uses it.
+    """
 
     link: Link
     depth: int
@@ -45,17 +51,25 @@ class Graph:
 
 
 def graph_arrays(
-    size: int, links: Sequence[Link], missing: Mapping[int, Sequence[str]], old: Mapping[str, Array]
+    entries: Sequence[Entry], links: Sequence[Link], missing: Mapping[int, Sequence[str]], old: Mapping[str, Array]
 ) -> dict[str, Array]:
     """The stored form of a graph. Most edits change no link, and then the old closures stand."""
+    size = len(entries)
     arrays = {"links": as_array(msgspec.msgpack.encode(links)), "missing": as_array(msgspec.msgpack.encode(missing))}
-    if old and len(old["step_starts"]) == size + 1 and np.array_equal(old["links"], arrays["links"]):
+    arrays["skills"] = np.array([entry.kind == "skill" for entry in entries], bool)
+    if old and all(np.array_equal(old[name], arrays[name]) for name in ("links", "skills")):
         return arrays | {"steps": old["steps"], "step_starts": old["step_starts"]}
     steps: list[list[int]] = [[] for _ in range(size)]
     for number, link in enumerate(links):
         steps[link.source] += number, 1
     for row, indirect in _closures(links).items():
         steps[row] += indirect
+    users: dict[int, list[int]] = {}
+    for number, link in enumerate(links):
+        if link.type == DEPENDS_ON and (entries[link.source].kind, entries[link.target].kind) == ("skill", "tool"):
+            users.setdefault(link.target, []).extend((number, 0))
+    for row, backwards in users.items():
+        steps[row] += backwards if len(backwards) <= 2 * _USERS else ()
     return arrays | {
         "steps": np.array([value for own in steps for value in own], np.int32).reshape(-1, 2),
         "step_starts": np.cumsum([0, *(len(own) // 2 for own in steps)]),

@@ -1,6 +1,5 @@
 """Finds the edges between capabilities: those declared, and those that schemas and bodies imply."""
 
-import heapq
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
@@ -100,7 +99,7 @@ def _input_links(entries: Sequence[Entry], clues: Sequence[Clues]) -> Iterator[L
     offers: dict[tuple[str | None, str], list[tuple[float, int]]] = {}
     for row, clue in enumerate(clues):
         for value, use in clue.gives.items():
-            offers.setdefault((_service(entries[row]), value), []).append((use, -row))
+            offers.setdefault((_service(entries[row]), value), []).append((use, row))
     shares = {key: _shares(providers) for key, providers in offers.items()}
     for row, clue in enumerate(clues):
         for value, parameter in clue.takes.items() if not clue.depends_on else ():
@@ -115,9 +114,10 @@ def _service(entry: Entry) -> str | None:
 
 def _shares(providers: Sequence[tuple[float, int]]) -> list[tuple[int, float]]:
     """The likeliest providers of one value. One that dozens of tools yield, such as a name, points to none."""
-    total = max(1.0, sum(use * use for use, _ in providers) / max(use for use, _ in providers))
-    best = heapq.nlargest(_PROVIDERS, providers)
-    return [(-row, share) for use, row in best if (share := use * use / best[0][0] / total) >= _LEAST_SHARE]
+    best = max(use for use, _ in providers)
+    rows = [row for use, row in providers if use == best]
+    share = min(best, 1 / len(rows))
+    return [(row, share) for row in rows[:_PROVIDERS]] if share >= _LEAST_SHARE else []
 
 
 def _body_links(entries: Sequence[Entry], clues: Sequence[Clues], names: Names) -> Iterator[Link]:

@@ -1,14 +1,17 @@
 """What the index needs from an embedding model, and the adapter for a caller's own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol, runtime_checkable
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from discovery.errors import ModelError
-from discovery.index.arrays import Floats, Rows
+from discovery.index.arrays import Array, Floats, unit
+from discovery.index.examples import CONTINUATIONS, PROBES, SMALL_TALK, TASKS
+from discovery.index.words import Span
 
 _BATCH = 64
 
@@ -25,18 +28,12 @@ class Encoder(Protocol):
         """One vector for each text. A call has at most 64 texts."""
 
 
-class Tokens(NamedTuple):
-    """One text, with the vectors that its own vector is the mean of."""
-
-    vectors: Floats
-    starts: Rows
-    """Where each token begins in the text."""
-
-
 class Model(ABC):
     """Gives unit vectors. A text's vector does not depend on the texts that come with it."""
 
     fingerprint: str
+    reads_words = False
+    """Whether one pass over a text also gives vectors for its words and clauses."""
 
     @abstractmethod
     def documents(self, texts: Sequence[str]) -> Floats:
@@ -46,9 +43,25 @@ class Model(ABC):
     def queries(self, texts: Sequence[str]) -> Floats:
         """A row for each request."""
 
-    def passages(self, text: str, spans: Sequence[tuple[int, int]]) -> Floats:
-        """A row for a request, then one for each span of it."""
-        return self.queries([text, *(text[start:end] for start, end in spans)])
+    def records(self, texts: Sequence[str]) -> Array:
+        """What the index stores for each text, as a row of bytes: its vector, then any word vectors."""
+        return self.documents(texts).view(np.uint8)
+
+    def spans(self, text: str, passages: Sequence[Span], spans: Sequence[Span]) -> Floats:
+        """A row for a request, which is read in `passages`, then one for each span of it."""
+        vectors = self.queries([text[start:end] for start, end in (*passages, *spans)])
+        return np.vstack((unit(vectors[: len(passages)].sum(axis=0, keepdims=True)), vectors[len(passages) :]))
+
+    @cached_property
+    def profile(self) -> Mapping[str, Array]:
+        """The example sentences' vectors, and the mean cosines of unrelated and of matching texts."""
+        return self._measure()
+
+    def _measure(self) -> Mapping[str, Array]:
+        examples = self.queries([*TASKS, *SMALL_TALK, *CONTINUATIONS])
+        cosines = examples[: len(PROBES)] @ self.documents([text for _, text in PROBES]).T
+        matching = np.eye(len(PROBES), dtype=bool)
+        return {"examples": examples, "scale": np.array([cosines[~matching].mean(), cosines[matching].mean()])}
 
 
 class CallerModel(Model):
@@ -73,9 +86,3 @@ class CallerModel(Model):
                 f"for {len(texts)} texts it returned an array of shape {vectors.shape}."
             )
         return unit(vectors)
-
-
-def unit(vectors: Floats) -> Floats:
-    """Scale each row to length 1. A row of zeros stays as it is."""
-    scaled: Floats = vectors / np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 1e-12)[:, None]
-    return scaled

@@ -4,9 +4,9 @@ Int8 inference scales by the whole batch, so batching would make a vector depend
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,13 +16,16 @@ import onnxruntime
 import xxhash
 from tokenizers import Tokenizer
 
-from discovery.index.arrays import Floats, checksum
-from discovery.index.model import Model, unit
+from discovery.index.arrays import Array, Floats, checksum, load_arrays, save_arrays, unit
+from discovery.index.examples import PROBES
+from discovery.index.model import Model
+from discovery.index.words import Span, Tokens, content_words, pack_words
 
 GRAPH = "model.onnx"
 TOKENIZER = "tokenizer.json"
 MANIFEST = "manifest.json"
 
+_PROFILE = "profile.index"
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _THREADS_PER_QUERY = min(_CORES, 4)
 _BULK = 32
@@ -35,6 +38,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
 
     runtime: Literal["int8", "fp32", "torch"]
     fingerprint: str = ""
+    mean_pooled: bool = False
     query_prompt: str = ""
     document_prompt: str = ""
     probe: list[float] = []
@@ -62,27 +66,71 @@ class OnnxModel(Model):
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.fingerprint = manifest.fingerprint
         self.manifest = manifest
+        self.reads_words = manifest.mean_pooled
+        self._folder = folder
         self._graph = folder / GRAPH
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         self._session = self._open(_THREADS_PER_QUERY)
 
     def documents(self, texts: Sequence[str]) -> Floats:
-        return self._encode([self.manifest.document_prompt + text for text in texts])
+        return unit(self._each(texts, partial(self._sentence, self.manifest.document_prompt)))
 
     def queries(self, texts: Sequence[str]) -> Floats:
-        return self._encode([self.manifest.query_prompt + text for text in texts])
+        return unit(self._each(texts, partial(self._sentence, self.manifest.query_prompt)))
 
-    def _encode(self, texts: Sequence[str]) -> Floats:
-        bulk = len(texts) >= _BULK and self._graph.exists()
-        session = self._bulk_session if bulk else self._session
+    def records(self, texts: Sequence[str]) -> Array:
+        if not self.reads_words:
+            return super().records(texts)
+        centre = self.profile["centre"]
 
-        def encode(text: str) -> Any:
-            return session.run(["sentence"], {"ids": np.array([self._tokenizer.encode(text).ids], np.int64)})[0][0]
+        def record(session: Any, text: str) -> Array:
+            tokens = self._tokens(session, self.manifest.document_prompt, text)
+            vector = unit(tokens.vectors.sum(axis=0, keepdims=True))[0]
+            return np.concatenate((vector.view(np.uint8), pack_words(text, tokens, vector, centre)))
 
-        if not bulk:
-            return unit(np.array([encode(text) for text in texts]))
+        return self._each(texts, record)
+
+    def spans(self, text: str, passages: Sequence[Span], spans: Sequence[Span]) -> Floats:
+        if not self.reads_words:
+            return super().spans(text, passages, spans)
+        read = [self._tokens(self._session, self.manifest.query_prompt, text[a:b], a) for a, b in passages]
+        tokens = read[0] if len(read) == 1 else Tokens(*map(np.concatenate, zip(*read, strict=True)))
+        return tokens.pooled([(-1, len(text)), *spans])
+
+    def is_mean_pooled(self) -> bool:
+        """Whether a text's vector is the mean of its tokens', so that a part of them stands for a part of it."""
+        text = PROBES[0][0]
+        mean = self._tokens(self._session, self.manifest.query_prompt, text).pooled([(-1, len(text))])
+        return mean.size == len(self.manifest.probe) and bool(mean[0] @ self.queries([text])[0] > 0.999)
+
+    def _measure(self) -> Mapping[str, Array]:
+        path = self._folder / _PROFILE
+        if saved := load_arrays(path):
+            return saved
+        profile = dict(super()._measure())
+        if self.reads_words:
+            texts = [text for pair in PROBES for text in pair]
+            words = [
+                self.spans(text, [(0, len(text))], [span for span, _ in content_words(text)])[1:] for text in texts
+            ]
+            profile["centre"] = np.concatenate(words).mean(axis=0)
+        return save_arrays(path, profile)
+
+    def _sentence(self, prompt: str, session: Any, text: str) -> Any:
+        return session.run(["sentence"], {"ids": np.array([self._tokenizer.encode(prompt + text).ids], np.int64)})[0][0]
+
+    def _tokens(self, session: Any, prompt: str, text: str, offset: int = 0) -> Tokens:
+        encoding = self._tokenizer.encode(prompt + text)
+        vectors = session.run(["tokens"], {"ids": np.array([encoding.ids], np.int64)})[0][0]
+        # A token may take in the space before its word, so it is placed by its last character.
+        places = [end - 1 - len(prompt) + offset if end > len(prompt) else -1 for _, end in encoding.offsets]
+        return Tokens(vectors, np.array(places))
+
+    def _each(self, texts: Sequence[str], run: Callable[[Any, str], Array]) -> Array:
+        if len(texts) < _BULK or not self._graph.exists():
+            return np.array([run(self._session, text) for text in texts])
         with ThreadPoolExecutor(_CORES) as pool:
-            return unit(np.array(list(pool.map(encode, texts))))
+            return np.array(list(pool.map(partial(run, self._bulk_session), texts)))
 
     @cached_property
     def _bulk_session(self) -> Any:

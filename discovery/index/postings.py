@@ -1,13 +1,12 @@
-"""The BM25 index: one sorted array in which each number packs a term, a field, a row and a count.
+"""The BM25 index: one sorted array in which each number packs a term, a row and a count.
 
 A look-up is a binary search, and an edit is a merge, so neither walks the catalog in Python.
 """
 
 import string
-from collections.abc import Sequence
-from enum import IntEnum
+from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import xxhash
@@ -17,45 +16,42 @@ from discovery.index.text import clean, terms
 
 _COUNT_BITS = 7
 _ROW_BITS = 19
-_FIELD_SHIFT = _COUNT_BITS + _ROW_BITS
-_TERM_SHIFT = _FIELD_SHIFT + 2
+_TERM_SHIFT = _COUNT_BITS + _ROW_BITS
 _COUNT_MASK = (1 << _COUNT_BITS) - 1
 _ROW_MASK = (1 << _ROW_BITS) - 1
+_TERM_MASK = (1 << 64 - _TERM_SHIFT) - 1
+_RANGE = np.array([[0], [(1 << _TERM_SHIFT) - 1]], np.uint64)
 
 _K1 = 1.2
 _B = 0.75
+_PAIRED_TERMS = 300
+"""Only so many terms from a text's start are also indexed as pairs."""
+_MOST_MATCHES = 30_000
+"""Past this many occurrences, a request's commonest terms are dropped. They weigh least."""
 _WORDS_CACHED = 300_000
 _CHUNK = 1 << 20
 _PUNCTUATION_TO_SPACE = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 
-
-class Field(IntEnum):
-    """The texts of a capability that are scored apart."""
-
-    NAME = 0
-    HEAD = 1
-    """Name, description, tags, keywords, category and server."""
-    ALL = 2
-    """The head, with the parameters or the body."""
-    AGAINST = 3
-    """What the description says it is not for."""
+_Keys = TypeVar("_Keys", int, Array)
 
 
 class Matches(NamedTuple):
-    """Where some terms occur. The first four arrays have an item for each occurrence."""
+    """Where some terms occur. Each array has an item for each occurrence."""
 
     terms: Rows
-    fields: Rows
     rows: Rows
     weights: Floats
-    """BM25 weights."""
-    rarity: Floats
-    """The idf of each term (rows) in each field (columns)."""
+    """BM25 weights, in units of the rarest possible term's idf."""
 
 
 def term_key(term: str) -> int:
-    """A term's bits in a posting."""
-    return xxhash.xxh3_64_intdigest(term.encode()) >> _TERM_SHIFT << _TERM_SHIFT
+    """A term's number in the index."""
+    return xxhash.xxh3_64_intdigest(term.encode()) & _TERM_MASK
+
+
+def pair_key(first: _Keys, second: _Keys) -> _Keys:
+    """The number of two terms in a row."""
+    return (first * 1_000_003 + second) & _TERM_MASK
 
 
 class _WordKeys(dict[bytes, tuple[int, ...]]):
@@ -69,18 +65,18 @@ class _WordKeys(dict[bytes, tuple[int, ...]]):
 _word_keys = _WordKeys()
 
 
-def postings_of(texts: Sequence[str]) -> tuple[Array, list[int]]:
-    """The postings of one capability, as row 0, and the length of each field. `texts` are in the order of `Field`."""
-    keys: list[int] = []
-    lengths = []
-    for text in texts:
-        before = len(keys)
-        words = clean(text).encode().translate(_PUNCTUATION_TO_SPACE).split()
-        keys.extend(chain.from_iterable(map(_word_keys.__getitem__, words)))
-        lengths.append(len(keys) - before)
-    fields = np.arange(len(Field), dtype=np.uint64).repeat(lengths) << _FIELD_SHIFT
-    unique, counts = np.unique(np.array(keys, np.uint64) | fields, return_counts=True)
-    return unique | np.minimum(counts, _COUNT_MASK).astype(np.uint64), lengths
+def keys_of(text: str) -> list[int]:
+    """The keys of a text's terms, in order."""
+    words = clean(text).encode().translate(_PUNCTUATION_TO_SPACE).split()
+    return list(chain.from_iterable(map(_word_keys.__getitem__, words)))
+
+
+def postings_of(text: str) -> tuple[Array, int]:
+    """The postings of one text, as row 0, and its length in terms."""
+    keys = np.array(keys_of(text), np.uint64)
+    paired = keys[:_PAIRED_TERMS]
+    unique, counts = np.unique(np.concatenate((keys, pair_key(paired[:-1], paired[1:]))), return_counts=True)
+    return unique << _TERM_SHIFT | np.minimum(counts, _COUNT_MASK).astype(np.uint64), len(keys)
 
 
 def at_row(postings: Array, row: int) -> bytes:
@@ -106,31 +102,42 @@ class Postings:
 
     def __init__(self, packed: Array, lengths: Array) -> None:
         self._packed = packed
-        self._size = len(lengths)
-        mean = lengths.sum(axis=0) / np.maximum((lengths > 0).sum(axis=0), 1)
-        self._norms = (_K1 * (1 - _B + _B * lengths / np.maximum(mean, 1))).astype(np.float32).T.ravel()
+        self.size = len(lengths)
+        mean = max(1.0, lengths.sum() / max(1, np.count_nonzero(lengths)))
+        self._norms = (_K1 * (1 - _B + _B * lengths / mean)).astype(np.float32)
 
-    def rarity(self, terms: Sequence[str]) -> Floats:
-        """The idf of each term (rows) in each field (columns)."""
-        return self._idf(np.diff(self._bounds(terms)))
+    @classmethod
+    def of(cls, analysed: Iterable[tuple[Array, int]]) -> "Postings":
+        """An index in memory, with a row for each result of `postings_of`."""
+        packed, lengths = bytearray(), []
+        for row, (postings, length) in enumerate(analysed):
+            packed += at_row(postings, row)
+            lengths.append(length)
+        return cls(np.sort(np.frombuffer(packed, np.uint64)), np.array(lengths))
 
-    def match(self, terms: Sequence[str]) -> Matches:
-        """Every occurrence of the terms."""
-        bounds = self._bounds(terms)
-        sizes = np.diff(bounds)
-        rarity = self._idf(sizes)
-        slices = [self._packed[start:end] for start, end in bounds[:, :: len(Field)].tolist()]
-        packed = np.concatenate([self._packed[:0], *slices]).view(np.int64)
-        cells = np.arange(sizes.size).repeat(sizes.ravel())
-        fields = cells & (len(Field) - 1)
+    def rarity(self, keys: Sequence[int]) -> Floats:
+        """The idf of each term, from 0 to 1."""
+        return self._idf(self._find(keys)[1])
+
+    def match(self, keys: Sequence[int]) -> Matches:
+        """The occurrences of the terms."""
+        starts, sizes = self._find(keys)
+        if sizes.sum() > _MOST_MATCHES:
+            order = sizes.argsort(kind="stable")
+            taken = sizes[order].cumsum()
+            sizes[order[(taken > _MOST_MATCHES) & (taken > sizes[order])]] = 0
+        found = np.arange(len(sizes)).repeat(sizes)
+        packed = self._packed[np.arange(len(found)) + (starts + sizes - sizes.cumsum())[found]].view(np.int64)
         rows = (packed >> _COUNT_BITS) & _ROW_MASK
         counts = (packed & _COUNT_MASK).astype(np.float32)
-        weights = (rarity.ravel() * (_K1 + 1))[cells] * counts / (counts + self._norms[fields * self._size + rows])
-        return Matches(cells >> 2, fields, rows, weights, rarity)
+        return Matches(found, rows, (self._idf(sizes) * (_K1 + 1))[found] * counts / (counts + self._norms[rows]))
 
-    def _bounds(self, terms: Sequence[str]) -> Rows:
-        keys = np.array([term_key(term) for term in terms], np.uint64)
-        return self._packed.searchsorted(keys[:, None] + (np.arange(len(Field) + 1, dtype=np.uint64) << _FIELD_SHIFT))
+    def _find(self, keys: Sequence[int]) -> tuple[Rows, Rows]:
+        starts, ends = self._packed.searchsorted(np.array(keys, np.uint64) << _TERM_SHIFT | _RANGE)
+        return starts, ends - starts
 
     def _idf(self, sizes: Rows) -> Floats:
-        return np.log1p((self._size - sizes + 0.5) / (sizes + 0.5)).astype(np.float32)
+        """A small catalog says little about which terms are rare, so it counts as part of a larger one."""
+        size = self.size + 10
+        idf: Floats = (np.log((size + 1) / (sizes + 0.5)) / np.log((size + 1) / 1.5)).astype(np.float32)
+        return idf

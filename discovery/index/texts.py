@@ -1,4 +1,4 @@
-"""Which words of a descriptor are embedded, and which go into each BM25 field."""
+"""Which words of a descriptor are embedded, and which BM25 scores."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -10,6 +10,7 @@ from discovery.index.text import clean, spell_out
 _EMBEDDED_CHARACTERS = 700
 _SCHEMA_DEPTH = 4
 
+_NEGATION = re.compile(r"not|n['’]t|never|skip|scope")
 _EXCLUSION = re.compile(
     r"""(?:(?:^|(?<=[.;:!?(,\n—–])|(?<=\s-))\s*(?:but\s+)?(?:(?:this\s+(?:skill|tool)|it)\s+)?(?:is\s+)?
            (?:(?:do|does|should)\s*n[o'’]t|never|not)\s+(?:be\s+|to\s+be\s+)?
@@ -21,32 +22,42 @@ _EXCLUSION = re.compile(
 )
 
 
-def split_exclusions(description: str) -> tuple[str, str]:
-    """What a description offers, and what it rules out, as in "Not for scanned pages"."""
-    excluded = _EXCLUSION.findall(description)
-    return (_EXCLUSION.sub("", description) if excluded else description), " ".join(excluded)
+def offered(description: str) -> str:
+    """A description without what it rules out, as in "Not for scanned pages"."""
+    return _EXCLUSION.sub("", description) if _NEGATION.search(description.lower()) else description
 
 
 def embedded_text(capability: CapabilityDescriptor) -> str:
     """The text behind a capability's vector."""
     c = capability
-    offered, _ = split_exclusions(c.description[: 4 * _EMBEDDED_CHARACTERS])
+    description = offered(c.description[: 4 * _EMBEDDED_CHARACTERS]) or (c.content or "")[:300]
     extras = ", ".join(map(spell_out, (*c.tags, *c.keywords, *properties(c.input_schema))))
-    return clean(f"{spell_out(c.name)}: {offered or (c.content or '')[:300]} {extras}"[:_EMBEDDED_CHARACTERS].strip())
+    return clean(f"{spell_out(c.name)}: {description} {extras}"[:_EMBEDDED_CHARACTERS].strip())
 
 
-def field_texts(capability: CapabilityDescriptor) -> tuple[str, str, str, str]:
-    """The texts that BM25 scores, in the order of `postings.Field`."""
+def head_text(capability: CapabilityDescriptor) -> str:
+    """What a capability says of itself, apart from its parameters and its body."""
     c = capability
-    offered, excluded = split_exclusions(c.description)
-    head = " ".join((c.name, offered, *c.tags, *c.keywords, c.category or "", c.server or ""))
-    return c.name, head, " ".join((head, c.content or "", *_schema_words(c.input_schema))), excluded
+    return " ".join((c.name, offered(c.description), *c.tags, *c.keywords, c.category or "", c.server or ""))
+
+
+def searched_text(capability: CapabilityDescriptor) -> str:
+    """The text that BM25 scores."""
+    c = capability
+    return " ".join((head_text(c), c.content or "", *_schema_words(c.input_schema), *_field_names(c.output_schema)))
 
 
 def properties(schema: object) -> Mapping[str, Any]:
     """The top-level properties of a JSON Schema, however malformed it is."""
     found = schema.get("properties") if isinstance(schema, Mapping) else None
     return found if isinstance(found, Mapping) else {}
+
+
+def _field_names(schema: object, depth: int = 0) -> Iterator[str]:
+    if isinstance(schema, Mapping) and depth < _SCHEMA_DEPTH:
+        yield from properties(schema)
+        for inner in (*properties(schema).values(), schema.get("items")):
+            yield from _field_names(inner, depth + 1)
 
 
 def _schema_words(schema: object, depth: int = 0) -> Iterator[str]:

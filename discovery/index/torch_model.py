@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from discovery.index.arrays import Floats
-from discovery.index.model import Model, unit
+from discovery.index.arrays import Floats, unit
+from discovery.index.model import Model
 
 
 class TorchModel(Model):

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from discovery.index.arrays import FORMAT, Floats
+from discovery.index.arrays import FORMAT, Array
 
 _VECTORS_KEPT = 300_000
 _SCHEMA = """CREATE TABLE IF NOT EXISTS vectors (
@@ -25,7 +25,7 @@ class VectorCache:
         self._path = folder / f"vectors-{FORMAT}.sqlite"
         self._prefix = xxhash.xxh3_64_digest(fingerprint.encode())
 
-    def get(self, text_keys: Sequence[int]) -> Iterator[tuple[int, Floats]]:
+    def get(self, text_keys: Sequence[int]) -> Iterator[tuple[int, Array]]:
         """The intact vectors that are stored for these texts."""
         if not self._path.exists():
             return
@@ -34,9 +34,9 @@ class VectorCache:
                 key = self._key(text_key)
                 row = database.execute("SELECT vector, checksum FROM vectors WHERE key = ?", (key,)).fetchone()
                 if row and isinstance(row[0], bytes) and xxhash.xxh3_64_digest(key + row[0]) == row[1]:
-                    yield text_key, np.frombuffer(row[0], np.float32)
+                    yield text_key, np.frombuffer(row[0], np.uint8)
 
-    def put(self, text_keys: Sequence[int], vectors: Floats) -> None:
+    def put(self, text_keys: Sequence[int], vectors: Array) -> None:
         """Store vectors in one transaction, and drop the oldest past the bound."""
         pairs = [(self._key(key), vector.tobytes()) for key, vector in zip(text_keys, vectors, strict=True)]
         with contextlib.suppress(OSError):

@@ -1,0 +1,1 @@
+"""Fits the ranking weights on `dev` and `train`."""

@@ -1,0 +1,152 @@
+"""Finds a request's candidates, and measures how well each reading of it fits each of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from discovery.index.arrays import Floats, Mask, Rows
+from discovery.index.examples import TASKS
+from discovery.index.postings import Matches, pair_key
+from discovery.index.snapshot import Snapshot
+from discovery.index.words import compare_words
+from discovery.ranking.readings import Message, Reading
+
+if TYPE_CHECKING:
+    from discovery.index.dense import Dense
+    from discovery.ranking.memory import Memory
+
+SIGNALS = (
+    "meaning",
+    "terms",
+    "phrases",
+    "request_covered",
+    "description_covered",
+    "word_votes",
+    "generic",
+    "central",
+    "length",
+    "recorded_meaning",
+    "recorded_nearest",
+    "recorded_terms",
+)
+"""docs/ranking.md says what each one measures."""
+
+CANDIDATES = 32
+_NEAREST = 24
+_ROUGH_MEANING, _ROUGH_TERMS, _ROUGH_RECORDS, _ROUGH_PART = 7.0, 4.0, 7.0, 1.5
+"""A first score picks the candidates. The best match of a clause or an earlier message counts a little less."""
+_VOTE_SHARPNESS = 10
+
+
+class Candidates(NamedTuple):
+    """The capabilities that are scored in full."""
+
+    rows: Rows
+    signals: Floats
+    """By signal, reading and candidate."""
+    others: Rows
+    """The rows that came next, best first."""
+    keys: Sequence[int]
+    found: Floats
+    """The BM25 weight of each of `keys` in each candidate."""
+    known: float
+    """The share of the request's terms that occur anywhere in the catalog."""
+
+
+def measure(
+    message: Message, snapshot: Snapshot, dense: Dense | None, memory: Memory | None, allowed: Mask
+) -> Candidates:
+    """Score the nearest capabilities by meaning, by terms and by recorded use."""
+    keys, membership = _term_matrix(message.readings)
+    count = len(message.readings)
+    matches = snapshot.postings.match(keys)
+    pools = [_best_rows(matches, membership[:count], allowed)]
+    if dense and message.vectors is not None:
+        pools.append(dense.nearest(message.vectors, _NEAREST, allowed).ravel())
+    if memory:
+        recalled = memory.recall(message.vectors if memory.dense is dense else None, keys, membership[:count])
+        pools.append(memory.best_rows(recalled, allowed, _NEAREST))
+    pool = np.unique(np.concatenate(pools))
+    pool = pool[pool >= 0]
+    found = _weights_in(matches, len(keys), pool, len(allowed))
+    signals: dict[str, Floats] = {"terms": membership[:count] @ found}
+    rough = _ROUGH_TERMS * signals["terms"]
+    if dense and message.vectors is not None:
+        signals["meaning"] = dense.scaled(message.vectors @ dense.vectors[pool].T)
+        rough += _ROUGH_MEANING * signals["meaning"]
+    if memory:
+        signals |= memory.signals(recalled, pool, signals.get("meaning"))
+        rough += _ROUGH_RECORDS * signals.get("recorded_meaning", 0) + _ROUGH_TERMS * signals["recorded_terms"]
+    rough -= rough.max(axis=1, keepdims=True, initial=0)
+    rough[1:] -= _ROUGH_PART
+    order = np.argsort(-rough.max(axis=0), kind="stable")
+    kept = order[:CANDIDATES]
+    rows, found = pool[kept], found[:, kept]
+    signals = {name: values[:, kept] for name, values in signals.items()}
+    signals["phrases"] = np.log1p(membership[count:] @ found)
+    signals["length"] = np.log1p(snapshot.arrays["lengths"][rows]) / 5
+    if dense and len(rows):
+        signals |= _model_signals(message, dense, rows)
+    stacked = np.zeros((len(SIGNALS), count, len(rows)))
+    for name, values in signals.items():
+        stacked[SIGNALS.index(name)] = values
+    terms = len(set(message.readings[0].keys))
+    known = np.count_nonzero(np.bincount(matches.terms, minlength=terms)[:terms]) / max(terms, 1)
+    return Candidates(rows, stacked, pool[order[CANDIDATES:]], keys, found, float(known))
+
+
+def _term_matrix(readings: Sequence[Reading]) -> tuple[list[int], Floats]:
+    """Every term and pair, the request's own terms first; and a row for each reading's terms, then for its pairs."""
+    groups = [dict.fromkeys(reading.keys) for reading in readings]
+    groups += [dict.fromkeys(pair_key(*pair) for pair in pairwise(reading.keys)) for reading in readings]
+    columns: dict[int, int] = {}
+    places = [[columns.setdefault(key, len(columns)) for key in group] for group in groups]
+    membership = np.zeros((len(groups), len(columns)), np.float32)
+    for number, own in enumerate(places):
+        if own:
+            membership[number, own] = len(own) ** -0.5 if number < len(readings) else 1
+    return list(columns), membership
+
+
+def _best_rows(matches: Matches, membership: Floats, allowed: Mask) -> Rows:
+    """The allowed rows with the highest BM25 score for all readings together."""
+    totals = np.bincount(matches.rows, matches.weights * membership.max(axis=0)[matches.terms], len(allowed))
+    rows = np.flatnonzero((totals > 0) & allowed)
+    return rows if len(rows) <= CANDIDATES else rows[np.argpartition(totals[rows], -CANDIDATES)[-CANDIDATES:]]
+
+
+def _weights_in(matches: Matches, terms: int, rows: Rows, size: int) -> Floats:
+    """The BM25 weight of each term in each of some rows."""
+    columns = np.zeros(size, np.int16)
+    columns[rows] = np.arange(1, len(rows) + 1)
+    weights = np.zeros((terms, len(rows) + 1), np.float32)
+    weights[matches.terms, columns[matches.rows]] = matches.weights
+    return weights[:, 1:]
+
+
+def _model_signals(message: Message, dense: Dense, rows: Rows) -> dict[str, Floats]:
+    vectors = dense.vectors[rows]
+    signals = {
+        "generic": dense.scaled(vectors @ dense.arrays["examples"][: len(TASKS)].mean(axis=0)),
+        "central": dense.scaled(vectors @ dense.arrays["mean"]),
+    }
+    if message.words is None:
+        return signals
+    cosines, weights = compare_words(dense.words[rows], message.words)
+    best = cosines.max(axis=1)
+    votes = np.exp(_VOTE_SHARPNESS * (best + message.words @ vectors.T))
+    votes /= votes.sum(axis=1, keepdims=True)
+    means = np.zeros((len(message.readings), len(best)), np.float32)
+    covered = np.empty((len(message.readings), *weights.shape), np.float32)
+    for number, reading in enumerate(message.readings):
+        means[number, reading.words] = 1 / (reading.words.stop - reading.words.start)
+        cosines[reading.words].max(axis=0, out=covered[number])
+    return signals | {
+        "request_covered": means @ best,
+        "description_covered": (covered * weights).sum(axis=1),
+        "word_votes": np.log(means @ votes),
+    }
