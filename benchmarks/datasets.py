@@ -80,11 +80,15 @@ def load(data: str | Path, name: str) -> Dataset:
     folder = Path(data, name)
     pointer, train = folder / "CORPUS", folder / "train.jsonl"
     corpus = Path(data, pointer.read_text(encoding="utf-8-sig").strip()) if pointer.exists() else folder
-    return Dataset(
+    dataset = Dataset(
         name,
         [_descriptor(row) for row in read_rows(corpus / "corpus.jsonl")],
         read_queries(folder / "queries.jsonl") + (read_queries(train) if train.exists() else []),
     )
+    labels = {id for query in dataset.queries for id in (*query.relevant, *query.irrelevant)}
+    if unknown := sorted(labels - {item.id for item in dataset.corpus}):
+        raise SystemExit(f"{folder} has labels that are not ids of its corpus: {unknown[:5]}")
+    return dataset
 
 
 def load_all(data: Path, names: Sequence[str] | None = None) -> list[Dataset]:

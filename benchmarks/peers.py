@@ -135,14 +135,20 @@ def graph_tool_call(corpus: Corpus) -> Mapping[str, Retriever]:
     def hits(query: str) -> list[str]:
         return [tool.name for tool in graph.retrieve(query, top_k=DEPTH)]
 
-    def closure(query: str) -> list[str]:
-        names = hits(query)
-        for best in names[:1]:
-            found = complete_target_dependencies(best, graph.tools, graph=declared or graph, allow_mutation=True)
-            names = [best, *found.required_dependencies, *found.optional_dependencies, *names]
-        return [ids[name] for name in dict.fromkeys(names)][:DEPTH]
+    def closure(query: str, completed: int) -> list[str]:
+        names = []
+        for hit in hits(query)[:completed]:
+            found = complete_target_dependencies(
+                hit, graph.tools, graph=declared or graph, max_hops=DEPTH, allow_mutation=True
+            )
+            names += [hit, *found.required_dependencies, *found.optional_dependencies]
+        return [ids[name] for name in dict.fromkeys(names + hits(query))][:DEPTH]
 
-    return {DEFAULT: lambda query: [ids[name] for name in hits(query)], "dependency closure": closure}
+    return {
+        DEFAULT: lambda query: [ids[name] for name in hits(query)],
+        "closure of the best hit": partial(closure, completed=1),
+        "closure of each hit": partial(closure, completed=DEPTH),
+    }
 
 
 PEERS = {

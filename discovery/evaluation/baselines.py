@@ -1,5 +1,6 @@
 """The two retrievers that one would write first. Both index a capability's name and description."""
 
+import contextlib
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from discovery.capability import CapabilityDescriptor
+from discovery.errors import ModelError
 from discovery.evaluation.metrics import DEPTH
 
 Retriever = Callable[[str], list[str]]
@@ -67,7 +69,9 @@ def load_model(model: str) -> Any:
     from transformers.utils.logging import disable_progress_bar
 
     disable_progress_bar()
-    try:
+    with contextlib.suppress(OSError):
         return SentenceTransformer(model, device="cpu", local_files_only=True)
-    except OSError:
+    try:
         return SentenceTransformer(model, device="cpu")
+    except OSError as error:
+        raise ModelError(f"The dense baseline can't load {model}. Go online once, or pass --no-baselines.") from error

@@ -104,7 +104,7 @@ def breaches(report: Report, floors: Mapping[str, float], ceilings: Mapping[str,
 
 
 def _key(request: Request) -> bytes:
-    return msgspec.json.encode([request.query, request.history], order="sorted")
+    return msgspec.json.encode([request.query.split(), request.history], order="sorted")
 
 
 def _loss(measure: str, change: float) -> float:

@@ -56,6 +56,13 @@ def test_any_folder_is_measured_and_leaves_the_stored_results_alone(data, monkey
     assert not (data / "results").exists()
 
 
+def test_a_label_that_is_not_in_the_corpus_stops_the_run(data):
+    (data / "chat" / "queries.jsonl").write_text('{"id": "1", "query": "dough", "relevant": ["x:Bread"]}')
+
+    with pytest.raises(SystemExit, match="x:Bread"):
+        datasets.load_all(data)
+
+
 def test_the_command_on_folders_gives_the_figures_of_the_benchmark(data):
     rows = folders.measure(datasets.load(data, "home")).rows
 
