@@ -14,7 +14,6 @@ from discovery.evaluation.request import Request
 from discovery.index.arrays import Floats
 from discovery.index.catalog import Catalog
 from discovery.index.dense import Dense
-from discovery.index.probes import similarity_scale
 from discovery.index.text import WORD, clean, terms
 
 # Likeness is a cosine, rescaled so that unrelated texts have 0 under any model.
@@ -66,12 +65,11 @@ def find_gaps(engine: Engine, requests: Sequence[Request]) -> list[Gap]:
 
 
 def _cosine(likeness: float, dense: Dense) -> float:
-    unrelated = float(similarity_scale(dense.model)[1])
-    return unrelated + likeness * (1 - unrelated)
+    return dense.unrelated + likeness * (1 - dense.unrelated)
 
 
 def _look_alikes(catalog: Catalog, dense: Dense) -> Iterator[Finding]:
-    ids, vectors = list(catalog), dense.vectors[catalog.visible]
+    ids, vectors = list(catalog), np.ascontiguousarray(dense.vectors[catalog.visible])
     cosines, rows = faiss.knn(vectors, vectors, min(_NEIGHBOURS + 1, len(ids)), faiss.METRIC_INNER_PRODUCT)
     duplicate, confusable = _cosine(_DUPLICATE, dense), _cosine(_CONFUSABLE, dense)
     linked = {frozenset((id, other)) for id in ids for other in catalog.prerequisites(id).ids}  # Meant to be together.

@@ -13,7 +13,7 @@ from discovery.evaluation.metrics import DEPTH
 from discovery.evaluation.outcomes import Outcome
 from discovery.evaluation.request import Request
 from discovery.index.text import WORD, clean, terms
-from discovery.index.texts import field_texts
+from discovery.index.texts import head_text
 from discovery.ranking.ranker import Ranking
 from discovery.tiers import Tiers
 
@@ -105,7 +105,7 @@ def _why_shown(ranking: Ranking, id: str) -> tuple[str, str]:
 
 def _words(query: str, capability: CapabilityDescriptor, *, shared: bool) -> str:
     """The words of a request that a capability's name, description and keywords have, or lack."""
-    described = set(terms(field_texts(capability)[1]))
+    described = set(terms(head_text(capability)))
     words = dict.fromkeys(word.casefold() for word in WORD.findall(clean(query[-_REQUEST_CHARACTERS:])))
     chosen = [w for w in words if w[1:].isalpha() and (stems := terms(w)) and described.isdisjoint(stems) != shared]
     return ", ".join(chosen[:_WORDS_SHOWN])
