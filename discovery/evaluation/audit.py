@@ -26,6 +26,8 @@ _NEIGHBOURS = 3
 _FEWEST_TERMS = {"skill": 5}
 """How many search terms a description must add to the name. Other kinds, whose names say more, need one."""
 _TOPIC_WORDS = 4
+_SERVES = 0.15
+"""A turn may show a hit that is less probable than this, but as a guess."""
 
 
 class Finding(msgspec.Struct, frozen=True):
@@ -52,9 +54,10 @@ def audit(engine: Engine) -> list[Finding]:
 
 
 def find_gaps(engine: Engine, requests: Sequence[Request]) -> list[Gap]:
-    """Group the requests for which nothing is found, small talk aside. The largest group is first."""
+    """Group the requests for which nothing likely is found, small talk aside. The largest group is first."""
     rankings = (engine.ranker.rank(request.query, 0, request.history) for request in requests)
-    counts = Counter(ranking.query for ranking in rankings if not ranking.needed and not ranking.small_talk)
+    unserved = (ranking for ranking in rankings if all(hit.score < _SERVES for hit in ranking.needed))
+    counts = Counter(ranking.query for ranking in unserved if not ranking.small_talk)
     dense = engine.ranker.dense(engine.catalog)
     if not counts or dense is None:
         return []

@@ -75,11 +75,11 @@ def test_without_labels_it_finds_twins_and_thin_descriptions(make_engine, shop):
 
 def test_unserved_requests_are_grouped_by_subject(make_engine, example):
     guitar = [
-        "Recommend a guitar for a beginner",
+        "Tabs for a blues guitar solo in E",
         "Which guitar chords should I learn first?",
-        "Teach me a guitar scale",
+        "Show the pentatonic scale on a guitar",
     ]
-    tomatoes = ["When should I plant tomatoes?", "My tomato plants have yellow leaves"]
+    tomatoes = ["When should tomato seedlings be planted outdoors?", "My tomato plants have yellow leaves"]
     others = ["A customer was charged twice, refund the duplicate", "Thanks, have a nice day!"]
 
     report = evaluate(make_engine([example], model=None), [{"query": each} for each in tomatoes + others + guitar])
