@@ -77,12 +77,13 @@ def measure(datasets: Sequence[Dataset], split: str, size: int) -> list[Table]:
             silent = [not engine.discover(query.query, history=query.history).text for query in small_talk]
             silence.append(_share_row("small talk", name, silent))
     served = {name: found for name, every in outcomes.items() if (found := [o for o in every if o.request.relevant])}
-    return [
+    tables = [
         _ranking_table(sampled, split, size),
         _whole_table(served, split),
         _context_table(served, split),
         _silence_table(silence, served, split),
     ]
+    return [table for table in tables if table.rows]
 
 
 def _by_catalog(datasets: Sequence[Dataset]) -> list[list[Dataset]]:
@@ -156,10 +157,11 @@ def _context_table(served: Mapping[str, Sequence[Outcome]], split: str) -> Table
 
 def _silence_rows(dataset: Dataset, outcomes: Sequence[Outcome]) -> list[Row]:
     if dataset.only_rules_out:
-        kept_out = [set(each.ranked[:1]).isdisjoint(each.request.irrelevant) for each in outcomes]
+        not_first = [set(each.request.irrelevant).isdisjoint(each.ranked[:1]) for each in outcomes]
+        not_shown = [set(each.request.irrelevant).isdisjoint(each.shown) for each in outcomes]
         return [
-            _share_row("look-alike not first", dataset.name, kept_out),
-            _share_row("look-alike not shown", dataset.name, [not each.unwanted for each in outcomes]),
+            _share_row("look-alike not first", dataset.name, not_first),
+            _share_row("look-alike not shown", dataset.name, not_shown),
         ]
     silent = [not each.shown for each in outcomes if each.request.needs_nothing]
     return [_share_row("needs nothing", dataset.name, silent)] if silent else []

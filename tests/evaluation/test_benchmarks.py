@@ -22,7 +22,10 @@ QUERIES = {
         {"query": "sort a list in Python", "relevant": []},
     ],
     "chat": [{"query": "thank you", "relevant": []}],
-    "near": [{"query": "knead dough for a sourdough loaf", "relevant": [], "irrelevant": ["x:bread"]}],
+    "near": [
+        {"query": "knead dough for a sourdough loaf", "relevant": [], "irrelevant": [id]}
+        for id in ("x:bread", "x:trip")
+    ],
 }
 
 
@@ -52,7 +55,8 @@ def test_any_folder_is_measured_and_leaves_the_stored_results_alone(data, monkey
         assert f"| home | {system} | 2 | 1.000 | 1.000 | 1.000 | 1.000 | 1.000 |" in printed
     assert "| small talk | chat | 1 |" in printed
     assert "| needs nothing | home | 1 |" in printed
-    assert "| look-alike not first | near | 1 | 0.000 |" in printed
+    assert "| look-alike not first | near | 2 | 0.500 |" in printed
+    assert "| look-alike not shown | near | 2 | 0.500 |" in printed
     assert not (data / "results").exists()
 
 

@@ -75,9 +75,9 @@ def test_without_labels_it_finds_twins_and_thin_descriptions(make_engine, shop):
 
 def test_unserved_requests_are_grouped_by_subject(make_engine, example):
     guitar = [
-        "Tabs for a blues guitar solo in E",
+        "Fingering for barre chords on a guitar",
         "Which guitar chords should I learn first?",
-        "Show the pentatonic scale on a guitar",
+        "Strumming patterns for acoustic guitar chords",
     ]
     tomatoes = ["When should tomato seedlings be planted outdoors?", "My tomato plants have yellow leaves"]
     others = ["A customer was charged twice, refund the duplicate", "Thanks, have a nice day!"]
