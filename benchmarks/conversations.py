@@ -77,7 +77,7 @@ class Ours(Policy):
     def __init__(self, engine: Engine, budget: int | None = None) -> None:
         super().__init__()
         self.chat = engine.conversation(budget=budget)
-        self.prefix = count_tokens(self.chat.overview + json.dumps(engine.meta_tools("anthropic")))
+        self.prefix = count_tokens(self.chat.overview + compact(engine.meta_tools("anthropic")))
 
     def turn(self, turn: Turn) -> int:
         self.chat.replied(turn.reply)
@@ -104,10 +104,14 @@ class Tally:
     cost: float = 0.0
 
 
+def compact(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
 @cache
 def full_tokens(item: CapabilityDescriptor) -> int:
     if item.kind == "tool":
-        return count_tokens(json.dumps(define(item, item.name, "anthropic"), ensure_ascii=False, separators=(",", ":")))
+        return count_tokens(compact(define(item, item.name, "anthropic")))
     return listed_tokens(item) + count_tokens(item.content or "")
 
 

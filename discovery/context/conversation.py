@@ -9,6 +9,7 @@ import msgspec
 
 from discovery.capability import Hit
 from discovery.context.cards import Deck
+from discovery.context.companions import companions
 from discovery.context.definitions import require_provider
 from discovery.context.loading import load_text, section_parts
 from discovery.context.markup import plain
@@ -186,7 +187,10 @@ class Conversation:
         ranking = self.ranker.rank(query, k=_RANKED, history=history, kind=kind, category=category)
         lost = (id for id in state.used if id not in state.shown and ranking.allows(id))
         hits = [*ranking.needed, *(Hit(ranking.catalog[id], 1.0, "used in the last turn") for id in lost)]
-        turn = Turn(overview=self.overview, shown=state.shown, hits=hits, sure=set(state.used), schemas=schemas)
+        spare = list(companions(ranking, state.shown))
+        turn = Turn(
+            overview=self.overview, shown=state.shown, hits=hits, spare=spare, sure=set(state.used), schemas=schemas
+        )
         return pack(ranking, tiers, self._count_tokens, native=self.native, turn=turn)
 
     def _commit(self, query: str, result: Result) -> Result:

@@ -18,10 +18,11 @@ from discovery.tiers import Tiers
 
 _SURE = 0.5  # More likely needed than not: gets its details at any length.
 _DOUBTFUL = 0.2  # Below this, gets a line however short its details are.
+_LONG_SHOT = 0.04  # Below this, gets a short line.
 _LOAD_TOKENS = 300  # What it is worth to spare the model a call to load the details.
 _RESERVED_TOKENS = 200  # The least that is held for a long body until the rest is placed.
 _RESERVED_SHARE = 3  # Otherwise it is a third of what is free.
-_WIDEST_SUMMARY, _NARROWEST_SUMMARY = 200, 60  # Characters.
+_WIDEST_SUMMARY, _LONG_SHOT_SUMMARY, _NARROWEST_SUMMARY = 200, 120, 60  # Characters.
 _SIBLINGS = 10
 
 
@@ -34,6 +35,8 @@ class Turn:
     shown: Mapping[str, Shown] = field(default_factory=dict)
     hits: Sequence[Hit] | None = None
     """The candidates, in place of those that the ranking thinks are needed."""
+    spare: Sequence[Hit] = ()
+    """What later turns may need. Each gets a line if there is room to spare."""
     closed: bool = False
     """If true, nothing but `hits` may be shown, not even their prerequisites."""
     sure: Set[str] = frozenset()
@@ -93,6 +96,9 @@ class Planner:
             if self._fill_lines():
                 break
         self._fill_bodies()
+        for hit in self._turn.spare:
+            if not self._summarise(self.candidates.get(hit.capability.id) or self._candidate(hit, sure=False)):
+                break
         return self._ledger.blocks
 
     def _candidate(self, hit: Hit, sure: bool) -> Candidate:
@@ -123,7 +129,7 @@ class Planner:
             return False
         return self._turn.schemas or candidate.card.capability.kind != "tool"
 
-    def _summarise(self, candidate: Candidate, width: int) -> bool:
+    def _summarise(self, candidate: Candidate, width: int = _WIDEST_SUMMARY) -> bool:
         """False if it needs a line and there is no place for one."""
         return not self._unseen(candidate) or self._ledger.place({candidate.card.id: self._summary(candidate, width)})
 
@@ -192,6 +198,7 @@ class Planner:
 
     def _summary(self, candidate: Candidate, width: int) -> Block:
         description = candidate.card.description
+        width = min(width, _LONG_SHOT_SUMMARY) if candidate.chance < _LONG_SHOT else width
         text = description.text if len(description.text) <= width else description.summary(width, self._siblings)
         line = candidate.card.line(text)
         return Block(SUMMARY, self._deck.cost(line), (line,))
@@ -237,7 +244,7 @@ class Planner:
     @cached_property
     def _siblings(self) -> Siblings:
         """The other matches for this request are the siblings that a summary must be told from."""
-        hits: Sequence[Hit] = [*self._ranking.hits[:_SIBLINGS], *(each.hit for each in self.wanted)]
+        hits: Sequence[Hit] = [*self._ranking.hits[:_SIBLINGS], *(each.hit for each in self.wanted), *self._turn.spare]
         return Siblings({hit.capability.id: hit.capability.description for hit in hits}.values())
 
     @cached_property

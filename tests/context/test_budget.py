@@ -43,6 +43,7 @@ def random_catalog(rng, tool, skill):
     for n in range(40):
         fields = {"depends_on": [f"c{rng.randrange(45)}" for _ in range(rng.choice([0, 0, 1, 2]))]}
         fields["category"] = rng.choice([None, "a", "b", text(9) or None])
+        fields["server"] = rng.choice([None, "s"])
         schema = {"properties": {f"p{i}": {"description": text(40)} for i in range(rng.randrange(9))}}
         made = tool(f"c{n}", text(200), input_schema=schema, **fields)
         catalog.append(made if n % 2 else skill(f"c{n}", text(5000), text(200), **fields))

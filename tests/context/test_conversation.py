@@ -42,6 +42,20 @@ def test_a_new_question_gets_only_the_sections_that_are_new(scored, manual):
     assert "Always keep" not in text
 
 
+def test_a_small_server_in_use_is_listed_once_as_far_as_the_view_and_the_room_allow(scored, tool):
+    files = [tool(name, server="files") for name in ("grep", "cd", "rm")]
+    engine = scored([*files, tool("other", category="files"), *(tool(f"t{n}", server="big") for n in range(40))])
+    chat = engine.conversation()
+
+    assert chat.discover("grep=0.1").ids == ["tool:files/grep"]
+    assert chat.discover("grep=0.9 t1=0.9").ids == ["tool:files/grep", "tool:big/t1", "tool:files/cd", "tool:files/rm"]
+    hidden = engine.view(deny=["rm"]).conversation().discover("use files__grep").ids
+    assert [id for id in hidden if "files/" in id] == ["tool:files/grep", "tool:files/cd"]
+    assert chat.discover("grep=0.9").text == ""
+    for result in engine.discover("grep=0.9"), engine.conversation(max_summaries=0).discover("grep=0.9"):
+        assert (result.ids, result.omitted) == (["tool:files/grep"], [])
+
+
 def test_an_edited_skill_is_sent_again(scored, write_skill, tmp_path):
     write_skill(tmp_path, "deploy", "Deploys.", "Use the old way.")
     engine = scored([tmp_path])
