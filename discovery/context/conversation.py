@@ -29,6 +29,7 @@ _REMEMBERED_MESSAGES = 6
 _MESSAGE_ENDS = 1000  # Characters kept from each end of a long message.
 _REMEMBERED_USES = 8
 _RANKED = 10
+_SCHEMAS = 5
 _FEWEST_ANSWERS = 3  # A model that asks is shown the nearest matches, however poor.
 
 
@@ -112,11 +113,11 @@ class Conversation:
     def search(
         self, query: str, kind: str | None = None, category: str | None = None, limit: int | None = None
     ) -> Result:
-        """Answer the model's own search: the nearest matches, with the schema of every likely tool."""
+        """Answer the model's own search: the nearest matches, with the schemas of the likeliest tools."""
         ranking = self.ranker.rank(query, k=max(limit or 0, _RANKED), kind=kind, category=category)
         hits = nearest(ranking, limit)
         likely = [*ranking.needed, *hits[:1]]
-        sure = {hit.capability.id for hit in likely if hit.capability.kind == "tool"}
+        sure = set([hit.capability.id for hit in likely if hit.capability.kind == "tool"][: limit or _SCHEMAS])
         turn = Turn(overview="", shown=self._state.shown, hits=hits, closed=limit is not None, sure=sure)
         result = pack(ranking, replace(self._tiers, pins=()), self._count_tokens, native=self.native, turn=turn)
         self._state.shown.update(result.sent)

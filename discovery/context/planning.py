@@ -20,6 +20,7 @@ _SURE = 0.5  # More likely needed than not: gets its details at any length.
 _DOUBTFUL = 0.2  # Below this, gets a line however short its details are.
 _LONG_SHOT = 0.04  # Below this, gets a short line.
 _LOAD_TOKENS = 300  # What it is worth to spare the model a call to load the details.
+_SHORT_BODY = 600  # Tokens. So short a body has little to leave out, and is placed whole.
 _RESERVED_TOKENS = 200  # The least that is held for a long body until the rest is placed.
 _RESERVED_SHARE = 3  # Otherwise it is a third of what is free.
 _WIDEST_SUMMARY, _LONG_SHOT_SUMMARY, _NARROWEST_SUMMARY = 200, 120, 60  # Characters.
@@ -208,10 +209,11 @@ class Planner:
         card, free = candidate.card, self._ledger.free(DETAIL)
         if not card.body or self._is_native(candidate):
             return self._whole(candidate)
-        share = free if candidate.pinned else max(_RESERVED_TOKENS, free // _RESERVED_SHARE)
-        if not (candidate.had and candidate.had.parts) and self._fits_whole(candidate, share):
+        held = max(_RESERVED_TOKENS, free // _RESERVED_SHARE)
+        most = free if candidate.pinned else max(held, min(free, _SHORT_BODY))
+        if not (candidate.had and candidate.had.parts) and self._fits_whole(candidate, most):
             return self._whole(candidate)
-        return Block(DETAIL, max(_RESERVED_TOKENS, free // _RESERVED_SHARE))
+        return Block(DETAIL, held)
 
     def _is_native(self, candidate: Candidate) -> bool:
         """A provider keeps the first definition that it was given, so an edit goes out as text."""

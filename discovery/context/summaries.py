@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Set
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from discovery.context.markup import clip, one_line
 
 _LONGEST_DESCRIPTION = 4000  # Characters. Of a longer one, the two ends are read.
 _LONGEST_CLAUSE = 140
+_REMEMBERED_TEXTS = 2048
 _BOILERPLATE = 0.08  # A clause with a smaller share of words of its own says nothing that its siblings don't.
 _FRAGMENT_WORDS = 4  # Added to each clause's length, so that a scrap of rare words doesn't win.
 
@@ -21,11 +22,17 @@ def spaced(text: str) -> bytes:
     return text.lower().encode(errors="replace").translate(_NOT_LETTERS)
 
 
+@lru_cache(_REMEMBERED_TEXTS)
+def _words(text: str) -> frozenset[bytes]:
+    """Remembered, because a server's tools often repeat a sentence, and the same siblings turn up together."""
+    return frozenset(spaced(text).split())
+
+
 class Siblings:
     """The descriptions that a summary must be told from, its own among them."""
 
     def __init__(self, descriptions: Iterable[str]) -> None:
-        self._each = [set(spaced(text[:_LONGEST_DESCRIPTION]).split()) for text in descriptions]
+        self._each = [_words(text[:_LONGEST_DESCRIPTION]) for text in descriptions]
         self.shared: set[bytes] = set()
         """The words that more than one of them has."""
         seen: set[bytes] = set()
@@ -48,7 +55,7 @@ class Description:
 
     @cached_property
     def _clauses(self) -> list[tuple[str, frozenset[bytes]]]:
-        return [(clause, frozenset(spaced(clause).split())) for clause in _clauses(self.text)]
+        return [(clause, _words(clause)) for clause in _clauses(self.text)]
 
     def summary(self, width: int, siblings: Siblings) -> str:
         """About `width` characters at most, in their order, passing over clauses that the siblings could say."""

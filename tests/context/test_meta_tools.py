@@ -62,6 +62,15 @@ def test_every_group_in_the_overview_works_as_a_category(make_engine, tool, skil
     assert sorted([id[-1] for id in reply.ids] for reply in replies) == [["a"], ["b"], ["c"]]
 
 
+def test_a_search_gives_five_schemas_unless_it_asks_for_more(scored, tool):
+    engine = scored([tool(f"t{n}") for n in range(9)])
+    query = " ".join(f"t{n}=0.1" for n in range(9))
+
+    replies = [engine.call_meta_tool(SEARCH, {"query": query, "limit": limit}) for limit in (None, 8)]
+
+    assert [(len(reply.ids), reply.count("Input schema")) for reply in replies] == [(9, 5), (8, 8)]
+
+
 def test_a_search_with_no_good_match_says_so(scored, tool):
     engine = scored([tool("a")])
 

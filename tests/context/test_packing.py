@@ -54,9 +54,9 @@ def test_no_details_come_at_the_cost_of_a_line(scored, tool, skill):
 
 
 def test_the_best_match_gets_its_body_before_cheaper_ones_get_their_schemas(scored, tool, skill):
-    engine = scored([skill("best", "Some words. " * 50), *(tool(f"t{n}") for n in range(6))])
+    engine = scored([skill("best", "Some words. " * 80), *(tool(f"t{n}") for n in range(6))])
 
-    result = engine.discover("best=0.9 " + " ".join(f"t{n}=0.8" for n in range(6)), 300, overview_tokens=0)
+    result = engine.discover("best=0.9 " + " ".join(f"t{n}=0.8" for n in range(6)), 400, overview_tokens=0)
 
     assert (len(result.ids), names(result.details)[0]) == (7, "best")
 
