@@ -11,13 +11,25 @@ import torch
 from benchmarks.datasets import TEN_SETS
 from benchmarks.fit.examples import Example
 from discovery.ranking.confidence import calibration_inputs, gate_inputs, judge, mix, shares_of
+from discovery.ranking.cues import CUES
 from discovery.ranking.ranker import decide
-from discovery.ranking.readings import CUES
 from discovery.ranking.signals import CANDIDATES, SIGNALS
 from discovery.ranking.weights import Weights
 
-_SITUATIONS = {"real": 1.0, "unserved": 1.0, "small talk": 0.3, "taken out": 0.3, "recorded": 0.3}
-_OTHER_SITUATIONS = 0.2
+_SITUATIONS = {
+    "real": 1.0,
+    "unserved": 2.0,
+    "taken out": 0.1,
+    "recorded": 0.3,
+    "two requests": 0.3,
+    "follow-up": 0.4,
+    "foreign requests": 0.5,
+    "unserved later": 0.25,
+    "small talk": 0.4,
+    "small catalog": 0.3,
+    "small and unserved": 0.2,
+}
+_OTHER_SITUATIONS = 0.15
 _FULL_GROUP = 100
 """A group with fewer examples counts for less."""
 _RIDGE = 2e-5
@@ -37,7 +49,7 @@ def solve(examples: Sequence[Example], without: Collection[str] = ()) -> Weights
     mass = [_SITUATIONS.get(e.situation, _OTHER_SITUATIONS) / max(sizes[e[:2]], _FULL_GROUP) for e in examples]
     weighed = list(zip(examples, np.array(mass) / sum(mass), strict=True))
     served = [(example, mass) for example, mass in weighed if example.relevant]
-    weights = _fit_shares(served, without)
+    weights = _fit_shares([pair for pair in weighed if pair[0].relevant or pair[0].case.earlier], without)
     weights = msgspec.structs.replace(
         weights, calibration=_fit_calibration(served, weights), gate=_fit_gate(weighed, weights, without)
     )
@@ -61,7 +73,7 @@ def _minimise(loss: Callable[[torch.Tensor], torch.Tensor], names: Sequence[str]
 
 
 def _fit_shares(served: Sequence[tuple[Example, float]], without: Collection[str]) -> Weights:
-    """Each labelled capability should get an equal part of the whole."""
+    """Each labelled capability should get an equal part of the whole. With no label, the history should get none."""
     batches = []
     for _, group in groupby(
         sorted(served, key=lambda pair: len(pair[0].case.evidence.cues)), lambda pair: len(pair[0].case.evidence.cues)
@@ -70,10 +82,16 @@ def _fit_shares(served: Sequence[tuple[Example, float]], without: Collection[str
         for example, mass in group:
             rows, evidence = example.case.candidates.rows, example.case.evidence
             padding = (0, CANDIDATES - len(rows))
-            wanted = np.isin(rows, list(example.main)) * mass / len(example.main)
+            wanted = np.isin(rows, list(example.main)) * mass / max(1, len(example.main))
             signals = np.pad(evidence.signals.transpose(1, 2, 0), ((0, 0), padding, (0, 0)))
             columns.append(
-                (signals, evidence.cues, np.pad(np.ones((1, len(rows))), ((0, 0), padding)), np.pad(wanted, padding))
+                (
+                    signals,
+                    evidence.cues,
+                    np.pad(np.ones((1, len(rows))), ((0, 0), padding)),
+                    np.pad(wanted, padding),
+                    mass * (not example.main),
+                )
             )
         batches.append([torch.tensor(np.array(column)) for column in zip(*columns, strict=True)])
     names = [*SIGNALS, *CUES, "trust"]
@@ -82,9 +100,11 @@ def _fit_shares(served: Sequence[tuple[Example, float]], without: Collection[str
     def loss(values: torch.Tensor) -> torch.Tensor:
         signal_weights, cue_weights, trust = (values * free).split([len(SIGNALS), len(CUES), 1])
         total = torch.zeros(())
-        for signals, cues, present, wanted in batches:
-            shares = mix((signals @ signal_weights).exp() * present, (cues @ cue_weights).exp(), trust)
+        for signals, cues, present, wanted, moved_on in batches:
+            earlier = cues[..., CUES.index("earlier")]
+            shares = mix((signals @ signal_weights).exp() * present, (cues @ cue_weights).exp(), earlier, trust)
             total = total - (wanted * (shares.sum(1) + 1e-12).log()).sum()
+            total = total - moved_on @ (shares.sum(2) * (1 - earlier)).sum(1).log()
         return total
 
     found = _minimise(loss, names)
@@ -147,7 +167,7 @@ def _fit_cuts(real: Sequence[Example], weights: Weights) -> Weights:
     """Set the two thresholds by how often real requests meet silence, and how much they are shown."""
     served = [judge(example.case.evidence, weights).served for example in real]
     rankings = (decide(example.case, weights, 0).needed for example in real[::3])
-    scores = [hit.score / chance for needed, chance in zip(rankings, served[::3], strict=True) for hit in needed]
+    scores = [hit.score for needed in rankings for hit in needed]
     show_above = sorted(scores, reverse=True)[min(len(scores) - 1, int(_SHOWN * len(real[::3])))]
     speak_above = float(np.quantile(served, _SILENT_ON_REAL))
     return msgspec.structs.replace(weights, speak_above=round(speak_above, 3), show_above=round(show_above, 4))

@@ -1,11 +1,8 @@
 """Keeps one model's vectors in step with the catalog: at once, or in a thread while queries go on."""
 
-import atexit
 import contextlib
-import logging
 import math
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +11,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import xxhash
 
+from discovery.errors import ModelError
 from discovery.index.arrays import Array, load_arrays, save_arrays
+from discovery.index.background import Background, native_work
 from discovery.index.encoder import ModelHandle
 from discovery.index.model import Model
 from discovery.index.snapshot import Snapshot
@@ -30,26 +29,19 @@ Progress = Callable[[str, int, int], None]
 _FEW = 64
 """So many texts are embedded without handing the work to a thread."""
 _CHUNK = 256
-_RETRY_SECONDS = 300
-
-_log = logging.getLogger(__name__)
-_exiting = threading.Event()
 
 
 class Embedder:
     """One model's vectors for each snapshot that is in use."""
 
-    def __init__(self, handle: ModelHandle, progress: Progress | None, *, background: bool) -> None:
+    def __init__(self, handle: ModelHandle, progress: Progress | None, background: Background | None) -> None:
         self.handle = handle
         self._progress = progress or (lambda stage, done, total: None)
         self._background = background
         self._ready: WeakKeyDictionary[Snapshot, Dense | None] = WeakKeyDictionary()
         self._latest: Mapping[str, Array] = {}
         self._busy = threading.Lock()
-        self._wanted: Snapshot | None = None
-        self._working = False
-        self._retry_at = 0.0
-        self._lock = threading.RLock()
+        self._trying = threading.Lock()
 
     def now(self, snapshot: Snapshot) -> "Dense":
         """The vectors, however long they take."""
@@ -67,40 +59,17 @@ class Embedder:
         """The vectors if they are quick to get. Otherwise None, and a thread prepares them if that is allowed."""
         if dense := self._ready.get(snapshot):
             return dense
-        with self._lock:
-            if not self._working and snapshot not in self._ready and self._busy.acquire(blocking=False):
+        with self._trying:
+            working = self._background and self._background.working
+            if not working and snapshot not in self._ready and self._busy.acquire(blocking=False):
                 try:
                     model = self.handle.cached()
                     self._ready[snapshot] = self._update(model, snapshot, _FEW) if model else None
                 finally:
                     self._busy.release()
-            if (dense := self._ready.get(snapshot)) is None and self._background:
-                self._wanted = snapshot
-                if not self._working and time.monotonic() >= self._retry_at:
-                    self._working = True
-                    threading.Thread(target=self._work, name="discovery-embedder", daemon=True).start()
+        if (dense := self._ready.get(snapshot)) is None and self._background:
+            self._background.run(lambda: self.now(snapshot))
         return dense
-
-    def _work(self) -> None:
-        atexit.register(self._finish_chunk)
-        while True:
-            with self._lock:
-                snapshot, self._wanted = self._wanted, None
-                if snapshot is None or time.monotonic() < self._retry_at:
-                    self._working = False
-                    break
-            try:
-                self.now(snapshot)
-            except Exception as error:
-                self._retry_at = time.monotonic() + _RETRY_SECONDS
-                if threading.main_thread().is_alive():
-                    _log.warning("Ranking goes on without %s: %s", self.handle.name, error)
-        atexit.unregister(self._finish_chunk)
-
-    def _finish_chunk(self) -> None:
-        """Keep the interpreter from ending under a thread that is in native code, which would abort it."""
-        _exiting.set()
-        self._busy.acquire()
 
     def _update(self, model: Model, snapshot: Snapshot, limit: float) -> "Dense | None":
         """The snapshot's vectors, unless more than `limit` texts would have to be embedded."""
@@ -110,18 +79,20 @@ class Embedder:
         old = self._latest or load_arrays(path) or {}
         keys = snapshot.arrays["text_keys"]
         if not old or not np.array_equal(old["text_keys"], keys):
-            profile = {name: old[name] for name in PROFILE if name in old} or model.profile
-            records = np.zeros((len(keys), record_size(profile)), np.uint8)
+            with native_work():
+                profile = {name: old[name] for name in PROFILE if name in old} or model.profile
+            records = np.empty((len(keys), record_size(profile)), np.uint8)
             if not self._fill(records, model, snapshot, old, limit, path):
                 return None
-            old = save_arrays(path, {"text_keys": keys, **dense_arrays(records, profile, old)})
+            with native_work():
+                old = save_arrays(path, {"text_keys": keys, **dense_arrays(records, profile, old)})
         self._latest = old
         return Dense(model, old)
 
     def _fill(
         self, records: Array, model: Model, snapshot: Snapshot, old: Mapping[str, Array], limit: float, path: Path
     ) -> bool:
-        """Take each vector from the old index, else from the cache, else from the model."""
+        """Take each record from the old index, else from the cache, else from the model."""
         old_rows = {key: row for row, key in enumerate(old["text_keys"].tolist())} if old else {}
         keys: list[int] = snapshot.arrays["text_keys"].tolist()
         if old_rows:
@@ -132,20 +103,22 @@ class Embedder:
                 lacking.setdefault(key, []).append(row)
         cache = VectorCache(path.parent, model.fingerprint)
         with _one_builder(path) if len(lacking) > _FEW and limit == math.inf else contextlib.nullcontext():
-            for key, vector in cache.get(list(lacking)):
-                records[lacking.pop(key)] = vector
+            for key, record in cache.get(list(lacking)):
+                if len(record) == records.shape[1]:
+                    records[lacking.pop(key)] = record
             if len(lacking) > limit:
                 return False
             pending = list(lacking)
             for start in range(0, len(pending), _CHUNK):
-                if _exiting.is_set():
-                    raise InterruptedError("The interpreter is ending.")
                 chunk = pending[start : start + _CHUNK]
                 self._progress(f"Embedding with {self.handle.name}", start, len(pending))
-                embedded = model.records([embedded_text(snapshot.descriptor(lacking[key][0])) for key in chunk])
+                with native_work():
+                    embedded = model.records([embedded_text(snapshot.descriptor(lacking[key][0])) for key in chunk])
+                if embedded.shape[1] != records.shape[1]:
+                    raise ModelError(f"The vectors of {self.handle.name!r} have changed width. Give it a new name.")
                 cache.put(chunk, embedded)
-                for key, vector in zip(chunk, embedded, strict=True):
-                    records[lacking[key]] = vector
+                for key, record in zip(chunk, embedded, strict=True):
+                    records[lacking[key]] = record
                 self._progress(f"Embedding with {self.handle.name}", start + len(chunk), len(pending))
         return True
 

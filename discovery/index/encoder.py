@@ -13,6 +13,7 @@ import xxhash
 
 from discovery.errors import InputError, ModelError
 from discovery.folders import cache_dir
+from discovery.index.background import native_work
 from discovery.index.examples import PROBES
 from discovery.index.model import CallerModel, Encoder, Model
 from discovery.index.pruning import prune, touch
@@ -103,9 +104,10 @@ def _load(name: str, folder: Path, *, quickly: bool = False) -> Model | None:
 
         model = TorchModel(name, manifest.fingerprint)
     else:
-        model = onnx_model.OnnxModel(folder, manifest)
-        if not onnx_model.agree(model.queries([PROBES[0][0]]), np.array([manifest.probe])):
-            return None
+        with native_work():
+            model = onnx_model.OnnxModel(folder, manifest)
+            if not onnx_model.agree(model.queries([PROBES[0][0]]), np.array([manifest.probe])):
+                return None
     touch(folder)
     return _loaded.setdefault(folder, model)
 

@@ -12,6 +12,8 @@ import xxhash
 from discovery.capability import CapabilityDescriptor, Problem
 from discovery.errors import InputError
 from discovery.index.arrays import load_arrays
+from discovery.index.background import Background
+from discovery.index.bridge import Bridge, Translated
 from discovery.index.build import build
 from discovery.index.embedder import Embedder, Progress
 from discovery.index.encoder import DEFAULT_MODEL, MULTILINGUAL_MODEL, ModelChoice, ModelHandle
@@ -61,10 +63,14 @@ class LiveIndex:
         self._prepare = prepare
         self._lock = threading.Lock()
         background = prepare != "never"
-        self.embedder = Embedder(ModelHandle(model), progress, background=background)
+        main = ModelHandle(model)
+        self.embedder = Embedder(main, progress, Background(main.name, yields=False) if background else None)
         self._second: Embedder | None = None
-        if multilingual and self.embedder.handle.name == DEFAULT_MODEL:
-            self._second = Embedder(ModelHandle(MULTILINGUAL_MODEL), progress, background=background)
+        self._bridge: Bridge | None = None
+        if multilingual and main.name == DEFAULT_MODEL:
+            second = ModelHandle(MULTILINGUAL_MODEL)
+            self._second = Embedder(second, progress, Background(second.name, yields=True) if background else None)
+            self._bridge = Bridge(main, second, folder, background=background)
         self.derive = partial(
             LiveIndex, folder=folder, model=model, presets={}, multilingual=multilingual, prepare=prepare, progress=None
         )
@@ -90,10 +96,16 @@ class LiveIndex:
         """The multilingual model's vectors, if they are ready. The first call sets about preparing them."""
         return self._second.soon(snapshot) if self._second else None
 
+    def translated(self, snapshot: Snapshot) -> Translated | None:
+        """The main model's view of the capabilities in other languages, as far as it is ready."""
+        return self._bridge.soon(snapshot) if self._bridge else None
+
     def prepare(self) -> None:
         """Wait until both models have embedded the catalog."""
         for embedder in filter(None, (self.embedder, self._second)):
             embedder.now(self.snapshot)
+        if self._bridge:
+            self._bridge.now(self.snapshot)
 
     def refresh(self) -> None:
         """Take in whatever has changed in the sources."""

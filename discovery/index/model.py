@@ -52,6 +52,10 @@ class Model(ABC):
         vectors = self.queries([text[start:end] for start, end in (*passages, *spans)])
         return np.vstack((unit(vectors[: len(passages)].sum(axis=0, keepdims=True)), vectors[len(passages) :]))
 
+    def common_words(self) -> list[str]:
+        """The whole English words of its vocabulary, commonest first, where that is known."""
+        return []
+
     @cached_property
     def profile(self) -> Mapping[str, Array]:
         """The example sentences' vectors, and the mean cosines of unrelated and of matching texts."""

@@ -19,6 +19,7 @@ from tokenizers import Tokenizer
 from discovery.index.arrays import Array, Floats, checksum, load_arrays, save_arrays, unit
 from discovery.index.examples import PROBES
 from discovery.index.model import Model
+from discovery.index.threads import one_thread
 from discovery.index.words import Span, Tokens, content_words, pack_words
 
 GRAPH = "model.onnx"
@@ -88,7 +89,8 @@ class OnnxModel(Model):
             vector = unit(tokens.vectors.sum(axis=0, keepdims=True))[0]
             return np.concatenate((vector.view(np.uint8), pack_words(text, tokens, vector, centre)))
 
-        return self._each(texts, record)
+        with one_thread:
+            return self._each(texts, record)
 
     def spans(self, text: str, passages: Sequence[Span], spans: Sequence[Span]) -> Floats:
         if not self.reads_words:
@@ -96,6 +98,12 @@ class OnnxModel(Model):
         read = [self._tokens(self._session, self.manifest.query_prompt, text[a:b], a) for a, b in passages]
         tokens = read[0] if len(read) == 1 else Tokens(*map(np.concatenate, zip(*read, strict=True)))
         return tokens.pooled([(-1, len(text)), *spans])
+
+    def common_words(self) -> list[str]:
+        vocabulary = self._tokenizer.get_vocab()
+        return [
+            word for word in sorted(vocabulary, key=vocabulary.get) if word.isascii() and word.isalpha() and word[3:]
+        ]
 
     def is_mean_pooled(self) -> bool:
         """Whether a text's vector is the mean of its tokens', so that a part of them stands for a part of it."""

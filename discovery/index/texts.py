@@ -7,7 +7,7 @@ from typing import Any
 from discovery.capability import CapabilityDescriptor
 from discovery.index.text import clean, spell_out
 
-_EMBEDDED_CHARACTERS = 700
+_EMBEDDED_CHARACTERS = 500
 _SCHEMA_DEPTH = 4
 
 _NEGATION = re.compile(r"not|n['’]t|never|skip|scope")

@@ -6,9 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from discovery.index.arrays import Floats
-from discovery.ranking.readings import CUES
+from discovery.ranking.cues import CUES
 from discovery.ranking.signals import SIGNALS
 from discovery.ranking.weights import Weights
+
+_CLAUSE, _EARLIER = CUES.index("clause"), CUES.index("earlier")
+_NEW_SUBJECT = 0.15
+"""When the history has a smaller share than this, the subject has changed, and the history is dropped."""
+_GATE_SIGNALS = ("meaning", "terms", "phrases", "translated", "length", "recorded_meaning", "recorded_terms")
 
 
 class Evidence(NamedTuple):
@@ -33,39 +38,50 @@ class Judgement(NamedTuple):
     """By reading and candidate, the probability that this reading and this candidate are the ones meant."""
 
 
-def mix(odds: Any, priors: Any, trust: Any) -> Any:
-    """Each reading divides its share among the candidates. It takes batches too, as arrays or as torch tensors."""
+def mix(odds: Any, priors: Any, earlier: Any, trust: Any) -> Any:
+    """Each reading divides its share among the candidates. It takes batches too, as arrays or as torch tensors.
+
+    A reading with a better match gains on the others of its side, request or history. It does not gain on the other
+    side, or one perfect match would hold on to the rest of a conversation.
+    """
     totals = odds.sum(-1)
-    shares = priors * totals**trust
+    sides = sum(side * (side * totals).sum(-1)[..., None] for side in (earlier, 1 - earlier))
+    shares = priors * (totals / sides) ** trust
     return odds * (shares / shares.sum(-1)[..., None] / totals)[..., None]
 
 
 def shares_of(evidence: Evidence, weights: Weights) -> Floats:
     """The shares of a `Judgement`."""
-    signals = evidence.signals
+    signals, earlier = evidence.signals, evidence.cues[:, _EARLIER]
     scores = (_vector(weights.signals, SIGNALS) @ signals.reshape(len(signals), -1)).reshape(signals.shape[1:])
     odds = np.exp(np.maximum(scores - scores.max(), -200))
-    shares: Floats = mix(odds, np.exp(evidence.cues @ _vector(weights.cues, CUES)), weights.trust)
+    shares: Floats = mix(odds, np.exp(evidence.cues @ _vector(weights.cues, CUES)), earlier, weights.trust)
+    if 0 < (sequel := shares.sum(axis=1) @ earlier) < _NEW_SUBJECT:
+        shares *= (1 / (1 - sequel) * (1 - earlier) + 1e-9 * earlier)[:, None]
     return shares
 
 
 def calibration_inputs(evidence: Evidence, shares: Floats) -> dict[str, Any]:
     """A request can need several capabilities, so a candidate's share is not yet its probability."""
     total = shares.sum(axis=0)
+    clauses = shares[evidence.cues[:, _CLAUSE] > 0]
+    rest = clauses * (total < total.max())
     return {
         "base": 1.0,
         "log_share": np.log(total),
         "share": total,
         "best_share": total.max(),
-        "clauses": evidence.facts["clauses"],
+        "own_clause": (clauses / clauses.sum(axis=1, keepdims=True)).max(axis=0, initial=0),
+        "second_in_clause": (rest / (rest.sum(axis=1, keepdims=True) + 1e-300)).max(axis=0, initial=0),
     }
 
 
 def gate_inputs(evidence: Evidence, shares: Floats) -> dict[str, Any]:
     """The facts, and each signal as the likely readings and candidates have it."""
     expected = evidence.signals.reshape(len(SIGNALS), -1) @ shares.ravel()
-    inputs = dict(zip(SIGNALS, expected.tolist(), strict=True))
-    return {"base": 1.0, "best_share": float(shares.sum(axis=0).max()), **inputs, **evidence.facts}
+    inputs = {name: value for name, value in zip(SIGNALS, expected.tolist(), strict=True) if name in _GATE_SIGNALS}
+    sequel = float(shares.sum(axis=1) @ evidence.cues[:, _EARLIER])
+    return {"base": 1.0, **inputs, **evidence.facts, "sequel": sequel}
 
 
 def judge(evidence: Evidence, weights: Weights) -> Judgement:

@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 _EMBEDDED_AT_ONCE = 256
 """After a change of model, each turn embeds so many of the older records."""
-_UNRELATED = 0.5
-"""A recorded request that is less like this one, on the models' common scale, says nothing."""
+_REPEATED = 0.7
+"""From this likeness on, where unrelated texts have 0 and equal ones 1, a request is all but a repeat of a recorded one."""
 
 _log = logging.getLogger(__name__)
 
@@ -86,9 +86,9 @@ class Memory:
         if self.dense and meaning is not None and recalled.total is not None and recalled.nearest is not None:
             own = self.dense.unscaled(meaning)
             blended = self.dense.scaled((recalled.total[:, places] + own) / self._norms[places])
-            nearest = self.dense.scaled(recalled.nearest[:, places])
-            signals["recorded_meaning"] = np.maximum(blended - np.maximum(meaning, _UNRELATED), 0) * has
-            signals["recorded_nearest"] = np.maximum(nearest - _UNRELATED, 0) ** 2 * has
+            nearest = self.dense.scaled(recalled.nearest[:, places]) / self.dense.scaled(np.float32(1))
+            signals["recorded_meaning"] = np.maximum(blended - meaning, 0) * has
+            signals["recorded_nearest"] = np.maximum(nearest - _REPEATED, 0) / (1 - _REPEATED) * has
         return signals
 
 

@@ -13,7 +13,7 @@ _LONGEST_LIST = 2000
 _TOKEN = re.compile(r"[/$@`]?[A-Za-z0-9_](?:[A-Za-z0-9_.:/-]{0,200}[A-Za-z0-9_])?")
 _COMPOUND = re.compile(r"[A-Za-z0-9][-_.:/]+[A-Za-z0-9]|[a-z][A-Z]")
 _CALLS = frozenset(["use", "using", "run", "invoke", "load", "activate", "tool", "skill"])
-_LABELS = frozenset(["tool", "tools", "skill", "skills"])
+_LABELS = frozenset(["tool", "skill"])
 _JOINS = frozenset(["and", "or", "then", "the"])
 
 

@@ -16,13 +16,15 @@ from discovery.index.arrays import Mask
 from discovery.index.catalog import Catalog, CatalogView
 from discovery.index.language import is_foreign
 from discovery.index.live import LiveIndex
+from discovery.index.threads import one_thread
 from discovery.ranking.confidence import Evidence, Judgement, judge
+from discovery.ranking.cues import cues_of, tone_of
 from discovery.ranking.memory import Recorder
 from discovery.ranking.named import named_rows
-from discovery.ranking.readings import Message, cues_of, join, read, tone_of
+from discovery.ranking.readings import Message, join, read
 from discovery.ranking.reasons import Reasons
 from discovery.ranking.request import Earlier, History, check_request, earlier_messages
-from discovery.ranking.signals import Candidates, measure
+from discovery.ranking.signals import SIGNALS, Candidates, measure
 from discovery.ranking.spread import Flow, flows, spread
 from discovery.ranking.usage import UsageStore
 from discovery.ranking.weights import Mode, Weights, fitted
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
 
 _NAMED = 0.95
 """The least probability of a capability that the request names."""
+_CHATS = 0.55
+_REPLY = 30
 _MOST_SHOWN = 24
 _MESSAGES_CACHED = 256
 _ID = re.compile(r"\d{3}|[A-Za-z]\d{2}|#\d|\b(?:ID|id)\b")
@@ -75,7 +79,7 @@ class Case(NamedTuple):
 
     def flows(self, direct: Mapping[int, float]) -> list[Flow]:
         """What the graph passes on from these probabilities."""
-        has_ids = bool(_ID.search(self.message.readings[0].text)) or any(m.from_user for m in self.earlier[:1])
+        has_ids = any(_ID.search(text) for text in (self.message.readings[0].text, *(m.text for m in self.earlier)))
         return list(flows(self.catalog.snapshot.graph, direct, self.catalog.visible, self.allowed, has_ids=has_ids))
 
 
@@ -98,6 +102,11 @@ class Ranker:
         """The main model's vectors, if they are ready."""
         return self._index.dense(catalog.snapshot)
 
+    def dense_for(self, catalog: Catalog, query: str, earlier: Sequence[Earlier]) -> Dense | None:
+        """The vectors of the model that can read a request. A short reply is in the language of what it follows."""
+        foreign = is_foreign(query) or (earlier and len(query) < _REPLY and is_foreign(f"{earlier[0].text} {query}"))
+        return (self._index.multilingual(catalog.snapshot) if foreign else None) or self.dense(catalog)
+
     def rank(
         self,
         query: str,
@@ -113,11 +122,10 @@ class Ranker:
         allowed = catalog.mask(kind, category)
         if not allowed.any() or not (query.strip() or earlier):
             return Ranking(catalog, query, allowed=allowed)
-        dense = self.dense(catalog)
-        if is_foreign(query) or (earlier and is_foreign(f"{earlier[0].text} {query[:200]}")):
-            dense = self._index.multilingual(catalog.snapshot) or dense
-        case = self.examine(catalog, query, earlier, allowed, dense)
-        return decide(case, fitted()[case.mode], k)
+        dense = self.dense_for(catalog, query, earlier)
+        with one_thread:
+            case = self.examine(catalog, query, earlier, allowed, dense)
+            return decide(case, fitted()[case.mode], k)
 
     def examine(
         self, catalog: Catalog, query: str, earlier: Sequence[Earlier], allowed: Mask, dense: Dense | None
@@ -126,19 +134,20 @@ class Ranker:
         snapshot = catalog.snapshot
         current = self._remember(query, dense, read(query, dense))
         message = join(current, [self._recall(message.text, dense) for message in earlier])
-        memory = self._recorder.memory(snapshot, dense and self.dense(catalog))
-        candidates = measure(message, snapshot, dense, memory, allowed)
+        main = dense and self.dense(catalog)
+        translated = self._index.translated(snapshot) if dense and dense is main else None
+        candidates = measure(message, snapshot, dense, translated, self._recorder.memory(snapshot, main), allowed)
+        if dense is not main:  # No term is shared across languages, so the meaning has to count for more.
+            candidates.signals[SIGNALS.index("translated")] = candidates.signals[SIGNALS.index("meaning")]
         tone = tone_of(current, dense)
         facts = {
-            "clauses": math.log(len(current.readings)),
             "request_length": math.log1p(len(current.readings[0].keys)),
             "catalog_size": math.log(np.count_nonzero(allowed)) / 5,
-            "known_terms": candidates.known,
-            "chats": max(tone.chats, 0),
-            "sequel": bool(earlier),
-            "carries_on": max(tone.carries_on, 0) * bool(earlier),
+            "foreign": dense is not main,
+            **tone._asdict(),
+            "carries_on": tone.carries_on * bool(earlier),
         }
-        evidence = Evidence(candidates.signals, cues_of(current, earlier, tone), facts)
+        evidence = Evidence(candidates.signals, cues_of(message, earlier, tone, candidates.best_matches, dense), facts)
         named = named_rows(query, snapshot, allowed)
         return Case(catalog, query, allowed, dense, message, earlier, candidates, evidence, named)
 
@@ -182,7 +191,7 @@ def decide(case: Case, weights: Weights, k: int) -> Ranking:
     if best is not None and prerequisites:
         order.insert(next(place for place, row in enumerate(order) if row == best or row in prerequisites), best)
     order = list(dict.fromkeys((*case.named, *order)))
-    floor = weights.show_above * judgement.served if speaks else weights.speak_above if case.named else math.inf
+    floor = weights.show_above if speaks else weights.speak_above if case.named else math.inf
     shown = [row for row in order if scores[row] >= floor or (speaks and row == best)][: _MOST_SHOWN + len(case.named)]
     reasons = Reasons(case, judgement, brought)
     ranked = order[:k] + _rest(case, order, k - len(order))
@@ -190,7 +199,8 @@ def decide(case: Case, weights: Weights, k: int) -> Ranking:
         row: Hit(case.catalog.snapshot.descriptor(row), scores.get(row, 0.0), reasons.of(row), row in case.named)
         for row in dict.fromkeys((*ranked, *shown))
     }
-    small_talk = not shown and case.evidence.facts["chats"] > 0.1
+    facts = case.evidence.facts
+    small_talk = not shown and facts["chats"] + facts["about_you"] / 2 > _CHATS
     return Ranking(
         case.catalog,
         case.query,

@@ -12,38 +12,17 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from discovery.index.arrays import Floats, unit
-from discovery.index.examples import SMALL_TALK, TASKS
-from discovery.index.postings import keys_of, term_key
+from discovery.index.postings import term_key
 from discovery.index.words import Span, content_words
-from discovery.ranking.request import Earlier, excerpt
+from discovery.ranking.request import excerpt
 
 if TYPE_CHECKING:
     from discovery.index.dense import Dense
 
-CUES = (
-    "clause",
-    "clause_length",
-    "clause_count",
-    "last_clause",
-    "clause_prose",
-    "request_length",
-    "pasted",
-    "earlier",
-    "earlier_age",
-    "assistant",
-    "assistant_asks",
-    "new_words",
-    "carries_on",
-    "chats",
-)
-"""What tells how much a reading counts beside the whole request, for which every cue is 0."""
-
-_BREAK = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？；])|\n+|,?\s+(?:and|also|then|but|as well as)\s+|,\s+(?=\w+ \w+ \w)")
+_BREAK = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？；])|\n+|,?\s+(?:and|also|then|but|as well as)\s+")
 _PLAIN_WORD = re.compile(r"(?<!\S)['\"(]?[^\W\d_][^\W\d_A-Z]*(?:['’-][a-z]+)*['\")]?[.,:;!?。，！？]?(?!\S)")
 _MOST_CLAUSES = 16
 _MOST_CLAUSES_ENCODED_APART = 4
-_CHAT_TERMS = frozenset(keys_of(" ".join(SMALL_TALK))) - frozenset(keys_of(" ".join(TASKS)))
-_TASKS_END, _SMALL_TALK_END = len(TASKS), len(TASKS) + len(SMALL_TALK)
 
 
 class Reading(NamedTuple):
@@ -64,13 +43,6 @@ class Message(NamedTuple):
     """The word behind each term."""
     vectors: Floats | None
     words: Floats | None
-
-
-class Tone(NamedTuple):
-    """How much closer a message is to the examples of small talk, and of carrying on, than to those of tasks."""
-
-    chats: float
-    carries_on: float
 
 
 def read(text: str, dense: Dense | None, *, clauses: bool = True) -> Message:
@@ -143,46 +115,3 @@ def join(current: Message, earlier: Sequence[Message]) -> Message:
         None if current.vectors is None else np.concatenate((current.vectors, *vectors)),
         None if current.words is None else np.concatenate((current.words, *words)),
     )
-
-
-def tone_of(message: Message, dense: Dense | None) -> Tone:
-    """Without a model, only the words of small talk can be told."""
-    if dense is None or message.vectors is None:
-        keys = message.readings[0].keys
-        return Tone(sum(key in _CHAT_TERMS for key in keys) / len(keys) if keys else 1.0, 0.0)
-    cosines = dense.scaled(dense.arrays["examples"] @ message.vectors[0])
-    task, chat, sequel = np.maximum.reduceat(cosines, (0, _TASKS_END, _SMALL_TALK_END)).tolist()
-    return Tone(chat - max(task, 0.5), sequel - max(task, 0.5))
-
-
-def cues_of(current: Message, earlier: Sequence[Earlier], tone: Tone) -> Floats:
-    """A row of `CUES` for each reading of `join`."""
-    whole, *clauses = current.readings
-    length = math.log1p(len(whole.keys))
-    pasted = 1 - _prose(whole.text) if clauses else 0
-    rows: list[dict[str, float]] = [{}]
-    rows += (
-        {
-            "clause": 1,
-            "clause_length": math.log1p(len(clause.keys)),
-            "clause_count": math.log(len(clauses)),
-            "last_clause": clause is clauses[-1],
-            "clause_prose": max(0, 1 - (clause.words.stop - clause.words.start) / (clause.text.count(" ") + 1)),
-            "request_length": length,
-            "pasted": pasted,
-        }
-        for clause in clauses
-    )
-    rows += (
-        {
-            "earlier": 1,
-            "earlier_age": message.age,
-            "assistant": not message.from_user,
-            "assistant_asks": not message.from_user and "?" in message.text,
-            "new_words": length,
-            "carries_on": tone.carries_on,
-            "chats": tone.chats,
-        }
-        for message in earlier
-    )
-    return np.array([[row.get(cue, 0) for cue in CUES] for row in rows], np.float64)

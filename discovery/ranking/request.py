@@ -17,7 +17,7 @@ _MESSAGE_ENDS = 300
 _PASSAGE = 700
 """So many characters fit the 256 tokens that small models read."""
 _PASTED_LINES = 5
-_MIDDLE = 1400
+_MIDDLE = 1000
 """How much is read between a long request's first and last lines."""
 _PIECE = re.compile(r"\S(?:.{0,399}(?=\n|\Z)|.{0,398}[.!?。！？](?=\s|[^\0-\x7f])|.{0,399}(?=\s)|.{0,399})")
 """A line, or of a long line as many sentences or else words as fit."""
@@ -29,8 +29,6 @@ class Earlier(NamedTuple):
 
     text: str
     from_user: bool
-    age: int
-    """How many user messages of the history came after it."""
 
 
 class Excerpt(NamedTuple):
@@ -57,7 +55,6 @@ def earlier_messages(history: History | None, query: str) -> list[Earlier]:
     if isinstance(history, str | bytes) or not isinstance(history, Sequence):
         raise InputError(f"history must be a list of messages, not {type(history).__name__}.")
     found: list[Earlier] = []
-    age = 0
     for place, message in enumerate(reversed(list(history)[-_MESSAGES_SEARCHED:])):
         if not isinstance(message, Mapping):
             raise InputError(f'Each message of history is a mapping with "role" and "content", not {message!r:.80}.')
@@ -67,9 +64,8 @@ def earlier_messages(history: History | None, query: str) -> list[Earlier]:
             continue
         if role == "user" or not found:
             short = text if len(text) <= 2 * _MESSAGE_ENDS else f"{text[:_MESSAGE_ENDS]}\n{text[-_MESSAGE_ENDS:]}"
-            found.append(Earlier(short, role == "user", age))
-            age += role == "user"
-        if age == _USER_MESSAGES:
+            found.append(Earlier(short, role == "user"))
+        if sum(message.from_user for message in found) == _USER_MESSAGES:
             break
     return found
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from discovery.index.arrays import Floats, Mask, Rows
+from discovery.index.bridge import Translated
 from discovery.index.examples import TASKS
 from discovery.index.postings import Matches, pair_key
 from discovery.index.snapshot import Snapshot
@@ -26,6 +27,7 @@ SIGNALS = (
     "request_covered",
     "description_covered",
     "word_votes",
+    "translated",
     "generic",
     "central",
     "length",
@@ -36,7 +38,8 @@ SIGNALS = (
 """docs/ranking.md says what each one measures."""
 
 CANDIDATES = 32
-_NEAREST = 24
+_NEAREST, _NEAREST_TRANSLATED = 24, 8
+_TRANSLATION_NOISE = 0.2
 _ROUGH_MEANING, _ROUGH_TERMS, _ROUGH_RECORDS, _ROUGH_PART = 7.0, 4.0, 7.0, 1.5
 """A first score picks the candidates. The best match of a clause or an earlier message counts a little less."""
 _VOTE_SHARPNESS = 10
@@ -53,12 +56,21 @@ class Candidates(NamedTuple):
     keys: Sequence[int]
     found: Floats
     """The BM25 weight of each of `keys` in each candidate."""
-    known: float
-    """The share of the request's terms that occur anywhere in the catalog."""
+
+    @property
+    def best_matches(self) -> Floats:
+        """The meaning and the terms of each reading's best candidate, added."""
+        matches: Floats = (self.signals[0] + self.signals[1]).max(axis=1, initial=0)
+        return matches
 
 
 def measure(
-    message: Message, snapshot: Snapshot, dense: Dense | None, memory: Memory | None, allowed: Mask
+    message: Message,
+    snapshot: Snapshot,
+    dense: Dense | None,
+    translated: Translated | None,
+    memory: Memory | None,
+    allowed: Mask,
 ) -> Candidates:
     """Score the nearest capabilities by meaning, by terms and by recorded use."""
     keys, membership = _term_matrix(message.readings)
@@ -67,6 +79,11 @@ def measure(
     pools = [_best_rows(matches, membership[:count], allowed)]
     if dense and message.vectors is not None:
         pools.append(dense.nearest(message.vectors, _NEAREST, allowed).ravel())
+        if translated:
+            likeness = dense.scaled(message.vectors @ translated.vectors.T) * allowed[translated.rows]
+            best = np.argsort(-likeness.max(axis=0))[:_NEAREST_TRANSLATED]
+            best = best[likeness[:, best].max(axis=0) > 0]
+            pools.append(translated.rows[best])
     if memory:
         recalled = memory.recall(message.vectors if memory.dense is dense else None, keys, membership[:count])
         pools.append(memory.best_rows(recalled, allowed, _NEAREST))
@@ -77,7 +94,12 @@ def measure(
     rough = _ROUGH_TERMS * signals["terms"]
     if dense and message.vectors is not None:
         signals["meaning"] = dense.scaled(message.vectors @ dense.vectors[pool].T)
-        rough += _ROUGH_MEANING * signals["meaning"]
+        if translated:
+            signals["translated"] = np.zeros_like(signals["meaning"])
+            columns = pool.searchsorted(translated.rows[best])
+            signals["translated"][:, columns] = np.maximum(likeness[:, best] - _TRANSLATION_NOISE, 0)
+            signals["meaning"][:, columns] = np.maximum(signals["meaning"][:, columns], likeness[:, best])
+        rough += _ROUGH_MEANING * (signals["meaning"] + signals.get("translated", 0))
     if memory:
         signals |= memory.signals(recalled, pool, signals.get("meaning"))
         rough += _ROUGH_RECORDS * signals.get("recorded_meaning", 0) + _ROUGH_TERMS * signals["recorded_terms"]
@@ -94,13 +116,11 @@ def measure(
     stacked = np.zeros((len(SIGNALS), count, len(rows)))
     for name, values in signals.items():
         stacked[SIGNALS.index(name)] = values
-    terms = len(set(message.readings[0].keys))
-    known = np.count_nonzero(np.bincount(matches.terms, minlength=terms)[:terms]) / max(terms, 1)
-    return Candidates(rows, stacked, pool[order[CANDIDATES:]], keys, found, float(known))
+    return Candidates(rows, stacked, pool[order[CANDIDATES:]], keys, found)
 
 
 def _term_matrix(readings: Sequence[Reading]) -> tuple[list[int], Floats]:
-    """Every term and pair, the request's own terms first; and a row for each reading's terms, then for its pairs."""
+    """Every term and pair; and a row for each reading's terms, then for its pairs."""
     groups = [dict.fromkeys(reading.keys) for reading in readings]
     groups += [dict.fromkeys(pair_key(*pair) for pair in pairwise(reading.keys)) for reading in readings]
     columns: dict[int, int] = {}
