@@ -68,7 +68,7 @@ def find_gaps(engine: Engine, requests: Sequence[Request]) -> list[Gap]:
 
 
 def _cosine(likeness: float, dense: Dense) -> float:
-    return dense.unrelated + likeness * (1 - dense.unrelated)
+    return float(dense.unrelated + likeness * (1 - dense.unrelated))
 
 
 def _look_alikes(catalog: Catalog, dense: Dense) -> Iterator[Finding]:
