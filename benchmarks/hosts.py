@@ -125,7 +125,14 @@ def write_skills(folder: Path, capabilities: Iterable[CapabilityDescriptor]) -> 
 
 
 def _command(name: str, sources: Path, index_dir: Path) -> list[str]:
-    return [*_DISCOVERY, name, "--from", str(sources), "--index-dir", str(index_dir)]
+    return [
+        *_DISCOVERY,
+        name,
+        "--config" if sources.suffix == ".yaml" else "--from",
+        str(sources),
+        "--index-dir",
+        str(index_dir),
+    ]
 
 
 def _stdio(command: Sequence[str]) -> StdioServerParameters:

@@ -197,6 +197,12 @@ class Engine:
 
         return meta_tools.call(self, name, arguments, chat)
 
+    async def acall_meta_tool(self, name: str, *arguments: Any, **options: Any) -> Reply:
+        """`call_meta_tool`, off the event loop."""
+        from discovery.integrations import meta_tools
+
+        return await meta_tools.acall(self, name, *arguments, **options)
+
     def record(self, query: str, id: str) -> None:
         """Store that a capability served a request, so that it ranks higher for similar ones."""
         self.ranker.record(query, find(self.catalog, id))

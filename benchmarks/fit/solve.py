@@ -35,6 +35,8 @@ _FULL_GROUP = 100
 _RIDGE = 2e-5
 _CHOSEN_EDGES = {"call": 0.6, "composed": 0.3, "used_by_skill": 0.1}
 """No public set has such edges, so these strengths are chosen, not fitted."""
+_DEFAULT_EDGES = {"declared": 0.8, "indirect": 0.5, "distant": 0.5, "remote": 0.5, **_CHOSEN_EDGES}
+"""For examples that declare no edges."""
 _LEAST_STRENGTH = 0.1
 """The labels leave out most of what inferred edges find. At this strength, a sure hit's are still shown."""
 _SILENT_ON_REAL = 0.02
@@ -160,7 +162,7 @@ def _fit_edges(real: Sequence[tuple[Example, float]], weights: Weights, without:
 
     found = _minimise(loss, names)
     strengths = {name: round(1 / (1 + np.exp(-found.get(name, 0.0)).item()), 3) for name in names}
-    return _CHOSEN_EDGES | {name: max(strength, _LEAST_STRENGTH) for name, strength in strengths.items()}
+    return _DEFAULT_EDGES | {name: max(strength, _LEAST_STRENGTH) for name, strength in strengths.items()}
 
 
 def _fit_cuts(real: Sequence[Example], weights: Weights) -> Weights:

@@ -31,7 +31,9 @@ def query(
     if is_foreign(request):
         engine.prepare()  # This process won't outlive the query, so no thread could do it later.
     result = engine.discover(request, budget, kind=kind, category=category)
-    tiers = {hit.capability.id: "summary" for hit in result.summaries} | {hit.capability.id: "full" for hit in result.details}
+    tiers = {hit.capability.id: "summary" for hit in result.summaries} | {
+        hit.capability.id: "full" for hit in result.details
+    }
     hits = engine.search(request, max(10, len(tiers)), kind=kind, category=category) if explain else []
     rows = [_explained(hit, tiers.get(hit.capability.id)) for hit in hits]
     if json:

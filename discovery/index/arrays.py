@@ -36,7 +36,7 @@ _log = logging.getLogger(__name__)
 
 def checksum(file: BufferedReader) -> bytes:
     """The hash of the rest of a file."""
-    return hashlib.file_digest(file, cast(Any, xxhash.xxh3_128)).digest()
+    return bytes(hashlib.file_digest(file, cast(Any, xxhash.xxh3_128)).digest())
 
 
 def as_array(data: bytes | bytearray) -> Array:

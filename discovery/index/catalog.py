@@ -102,6 +102,8 @@ class Catalog(Mapping[str, CapabilityDescriptor]):
         """The rows that this view sees and that pass both filters. A category is compared without case."""
         if kind is not None and kind not in KINDS:
             raise InputError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}.")
+        if not isinstance(category, str | None):
+            raise InputError(f"category must be text, not {category!r}.")
         if kind is None and category is None:
             return self.visible
         mask = self.visible

@@ -36,7 +36,7 @@ class Dense:
             self._flat = faiss.IndexFlatIP(self.vectors.shape[1])
             self._flat.add(np.ascontiguousarray(self.vectors))
 
-    def scaled(self, cosines: Floats) -> Floats:
+    def scaled(self, cosines: Any) -> Any:
         """Cosines on a scale that all models share: 0 for unrelated texts, and 1 for a request and its match."""
         return (cosines - self.unrelated) / self._range
 

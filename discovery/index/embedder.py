@@ -34,8 +34,16 @@ _CHUNK = 256
 class Embedder:
     """One model's vectors for each snapshot that is in use."""
 
-    def __init__(self, handle: ModelHandle, progress: Progress | None, background: Background | None) -> None:
+    def __init__(
+        self,
+        handle: ModelHandle,
+        progress: Progress | None,
+        background: Background | None,
+        characters: int | None = None,
+    ) -> None:
+        """With `characters`, only so much of each text is embedded."""
         self.handle = handle
+        self._characters = characters
         self._progress = progress or (lambda stage, done, total: None)
         self._background = background
         self._ready: WeakKeyDictionary[Snapshot, Dense | None] = WeakKeyDictionary()
@@ -71,11 +79,14 @@ class Embedder:
             self._background.run(lambda: self.now(snapshot))
         return dense
 
+    def _version(self, model: Model) -> str:
+        return f"{model.fingerprint} {self._characters}"
+
     def _update(self, model: Model, snapshot: Snapshot, limit: float) -> "Dense | None":
         """The snapshot's vectors, unless more than `limit` texts would have to be embedded."""
         from discovery.index.dense import PROFILE, Dense, dense_arrays, record_size
 
-        path = snapshot.path.with_suffix(f".{xxhash.xxh3_64_hexdigest(model.fingerprint.encode())}.index")
+        path = snapshot.path.with_suffix(f".{xxhash.xxh3_64_hexdigest(self._version(model).encode())}.index")
         old = self._latest or load_arrays(path) or {}
         keys = snapshot.arrays["text_keys"]
         if not old or not np.array_equal(old["text_keys"], keys):
@@ -101,7 +112,7 @@ class Embedder:
         for row, key in enumerate(keys):
             if key not in old_rows:
                 lacking.setdefault(key, []).append(row)
-        cache = VectorCache(path.parent, model.fingerprint)
+        cache = VectorCache(path.parent, self._version(model))
         with _one_builder(path) if len(lacking) > _FEW and limit == math.inf else contextlib.nullcontext():
             for key, record in cache.get(list(lacking)):
                 if len(record) == records.shape[1]:
@@ -112,8 +123,9 @@ class Embedder:
             for start in range(0, len(pending), _CHUNK):
                 chunk = pending[start : start + _CHUNK]
                 self._progress(f"Embedding with {self.handle.name}", start, len(pending))
+                texts = [embedded_text(snapshot.descriptor(lacking[key][0]))[: self._characters] for key in chunk]
                 with native_work():
-                    embedded = model.records([embedded_text(snapshot.descriptor(lacking[key][0])) for key in chunk])
+                    embedded = model.records(texts)
                 if embedded.shape[1] != records.shape[1]:
                     raise ModelError(f"The vectors of {self.handle.name!r} have changed width. Give it a new name.")
                 cache.put(chunk, embedded)

@@ -25,6 +25,9 @@ from discovery.sources.scan import Source, scan
 if TYPE_CHECKING:
     from discovery.index.dense import Dense
 
+_MULTILINGUAL_CHARACTERS = 240
+"""The multilingual model ranks better on a description's opening, and embeds it in half the time."""
+
 Prepare = Literal["now", "background", "never"]
 """When the model is exported and the catalog embedded. Until then, ranking is lexical."""
 
@@ -69,7 +72,8 @@ class LiveIndex:
         self._bridge: Bridge | None = None
         if multilingual and main.name == DEFAULT_MODEL:
             second = ModelHandle(MULTILINGUAL_MODEL)
-            self._second = Embedder(second, progress, Background(second.name, yields=True) if background else None)
+            thread = Background(second.name, yields=True) if background else None
+            self._second = Embedder(second, progress, thread, _MULTILINGUAL_CHARACTERS)
             self._bridge = Bridge(main, second, folder, background=background)
         self.derive = partial(
             LiveIndex, folder=folder, model=model, presets={}, multilingual=multilingual, prepare=prepare, progress=None

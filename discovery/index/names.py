@@ -18,7 +18,11 @@ class Names:
         self._entries = entries
         self._rows = rows
         self.by_key: dict[str, list[int]] = {}
+        self.titles: dict[str, list[int]] = {}
+        """The rows with a name such as `Data Cleaning`, by its first word."""
         for row, entry in enumerate(entries):
+            if " " in entry.name and not entry.name.islower():
+                self.titles.setdefault(entry.name.partition(" ")[0], []).append(row)
             self.by_key.setdefault(lookup_key(entry.name), []).append(row)
             if entry.server:
                 self.by_key.setdefault(lookup_key(entry.server + entry.name), []).append(row)

@@ -51,7 +51,8 @@ def term_key(term: str) -> int:
 
 def pair_key(first: _Keys, second: _Keys) -> _Keys:
     """The number of two terms in a row."""
-    return (first * 1_000_003 + second) & _TERM_MASK
+    key: _Keys = (first * 1_000_003 + second) & _TERM_MASK
+    return key
 
 
 class _WordKeys(dict[bytes, tuple[int, ...]]):

@@ -64,7 +64,7 @@ class Memory:
     def recall(self, vectors: Floats | None, keys: Sequence[int], membership: Floats) -> Recalled:
         """Compare each reading with every record."""
         matches = self._postings.match(keys)
-        terms = np.array(
+        terms: Array = np.array(
             [np.bincount(matches.rows, matches.weights * own[matches.terms], len(self._rows)) for own in membership]
         )
         if vectors is None or not self.dense:
@@ -75,7 +75,7 @@ class Memory:
     def best_rows(self, recalled: Recalled, allowed: Mask, count: int) -> Rows:
         """The allowed rows whose records are most like the request."""
         scores = recalled.terms if recalled.total is None else recalled.terms + 4 * recalled.total / self._norms
-        rows = self._rows[np.argsort(-scores.max(axis=0))]
+        rows: Rows = self._rows[np.argsort(-scores.max(axis=0))]
         return rows[allowed[rows]][:count]
 
     def signals(self, recalled: Recalled, rows: Rows, meaning: Floats | None) -> dict[str, Floats]:
@@ -86,7 +86,7 @@ class Memory:
         if self.dense and meaning is not None and recalled.total is not None and recalled.nearest is not None:
             own = self.dense.unscaled(meaning)
             blended = self.dense.scaled((recalled.total[:, places] + own) / self._norms[places])
-            nearest = self.dense.scaled(recalled.nearest[:, places]) / self.dense.scaled(np.float32(1))
+            nearest = self.dense.scaled(recalled.nearest[:, places]) / self.dense.scaled(1)
             signals["recorded_meaning"] = np.maximum(blended - meaning, 0) * has
             signals["recorded_nearest"] = np.maximum(nearest - _REPEATED, 0) / (1 - _REPEATED) * has
         return signals

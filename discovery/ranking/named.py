@@ -18,10 +18,13 @@ _JOINS = frozenset(["and", "or", "then", "the"])
 
 
 def named_rows(query: str, snapshot: Snapshot, allowed: Mask) -> list[int]:
-    """The allowed rows that the request names, in its order."""
+    """The allowed rows that the request names."""
     if len(query) <= _LONGEST_LIST and (whole := snapshot.names.find(query, allowed)):
         return whole[:_MOST_NAMED]
-    return list(dict.fromkeys(_named(_TOKEN.findall(query), query, snapshot, allowed)))[:_MOST_NAMED]
+    tokens, titles = _TOKEN.findall(query), snapshot.names.titles
+    titled = [row for word in sorted(titles.keys() & tokens) for row in titles[word] if allowed[row]][:_MOST_NAMED]
+    titled = [row for row in titled if snapshot.entries[row].name in query]
+    return list(dict.fromkeys((*_named(tokens, query, snapshot, allowed), *titled)))[:_MOST_NAMED]
 
 
 def _named(tokens: list[str], query: str, snapshot: Snapshot, allowed: Mask) -> Iterator[int]:

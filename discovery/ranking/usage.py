@@ -3,8 +3,9 @@
 import contextlib
 import hashlib
 import json
-import os
 import sqlite3
+import threading
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +16,9 @@ from discovery.folders import data_dir
 VERSION = 1
 RECORDS_PER_CAPABILITY = 20
 RECORDS_PER_NAMESPACE = 20_000
+
+_CLOCK_TICK_NANOSECONDS = 30_000_000
+_creating = threading.Lock()
 
 _SCHEMA = """CREATE TABLE IF NOT EXISTS records (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -57,13 +61,15 @@ class UsageStore:
         unnamed = "#" + hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:32]
         return UsageStore(self.path, f"{self.namespace}/{unnamed if namespace is None else json.dumps(namespace)}")
 
-    def stamp(self) -> bytes:
-        """Differs after any process has written: SQLite counts its commits in the file's header."""
+    def stamp(self) -> tuple[int, ...] | None:
+        """Differs after any process has written. Closing the file would drop SQLite's locks, so it is not opened."""
         try:
-            with self.path.open("rb", buffering=0) as file:
-                return file.read(28)[24:] + str(os.fstat(file.fileno()).st_mtime_ns).encode()
+            status = self.path.stat()
         except OSError:
-            return b""
+            return None
+        # A second write within one tick of the file system's clock would leave the same time.
+        unsettled = abs(time.time_ns() - status.st_mtime_ns) < _CLOCK_TICK_NANOSECONDS
+        return status.st_mtime_ns, status.st_size, status.st_ino, time.monotonic_ns() if unsettled else 0
 
     def add(self, record: Record) -> None:
         """Store a record, and drop the oldest past the bounds."""
@@ -103,9 +109,10 @@ class UsageStore:
     @contextlib.contextmanager
     def _transaction(self, *, write: bool) -> Iterator[sqlite3.Connection]:
         try:
-            if write and not self.path.exists():
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-                self.path.touch(mode=0o600)
+            with _creating:
+                if write and not self.path.exists():
+                    self.path.parent.mkdir(parents=True, exist_ok=True)
+                    self.path.touch(mode=0o600)
             with contextlib.closing(sqlite3.connect(self.path, timeout=60, isolation_level=None)) as database:
                 database.execute("PRAGMA secure_delete = ON")
                 database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
