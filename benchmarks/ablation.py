@@ -3,6 +3,7 @@
 import random
 import tempfile
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
 
@@ -14,7 +15,7 @@ from benchmarks.fit.solve import solve
 from benchmarks.results import Table, save
 from discovery import Engine
 from discovery.evaluation.metrics import METRICS
-from discovery.ranking.ranker import decide
+from discovery.ranking.decision import decide
 from discovery.ranking.weights import Weights, fitted
 
 _SIGNALS = (
@@ -85,7 +86,7 @@ def _leave_one_out(dev: list[Example], test: list[Example]) -> Table:
     return Table(
         "Leaving one set out",
         "Each set's `test` split, with weights that were fitted without any of its requests. The two MetaTool sets "
-        "share a catalog, and are left out together. Only toollinkos declares edges, so without it they keep a default.",
+        "share a catalog, and are left out together. Only toollinkos declares edges, so there they keep a default.",
         ["Set", "Recall@5", "nDCG@10", "Recall@5, left out", "nDCG@10, left out"],
         [["mean", *map(fmean, list(zip(*rows, strict=True))[1:])], *rows],
     )
@@ -98,10 +99,7 @@ def _calibration(test: list[Example]) -> Table:
         for hit in decide(example.case, fitted()["words"], 10).hits
     ]
     edges = (0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
-    bands = {
-        f"{low} to {high}": [p for p in pairs if low < p[0] <= high]
-        for low, high in zip(edges, edges[1:], strict=False)
-    }
+    bands = {f"{low} to {high}": [p for p in pairs if low < p[0] <= high] for low, high in pairwise(edges)}
     return Table(
         "Calibration",
         "The top ten hits of every `test` request of the ten sets that needs something, by `Hit.score`.",

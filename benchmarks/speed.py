@@ -56,7 +56,7 @@ def _fresh(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def first_answer(folder: Path) -> tuple[float, float]:
-    """Seconds from opening a catalog to its first answer, and the peak memory. Like the baseline's, imports are free."""
+    """Seconds from opening a catalog to its first answer, and the peak memory. Imports are left out."""
     for module in ("faiss", "discovery.index.onnx_model", "discovery.sources.readers"):
         importlib.import_module(module)
     return _p50(lambda request: _open(folder).discover(request), [_REQUEST]) / 1000, _peak_megabytes()

@@ -12,8 +12,9 @@ from benchmarks.datasets import TEN_SETS, Dataset, Query, load, read_queries, re
 from benchmarks.languages import FOREIGN_SKILLS, REQUESTS, foreign_skill
 from discovery import CapabilityDescriptor, Config, Engine
 from discovery.index.encoder import ModelHandle
+from discovery.index.examples import sentences
 from discovery.index.text import STOP_WORDS
-from discovery.ranking.ranker import Case
+from discovery.ranking.case import Case
 from discovery.ranking.request import earlier_messages
 from discovery.ranking.weights import Mode
 
@@ -24,15 +25,20 @@ _NARROW = 160
 _SAME_SUBJECT = 0.35
 """To make a request that nothing serves, every capability with this cosine to a labelled one is taken out."""
 _POLITE = re.compile(r"^(?:(?:can|could|would) you |please |help me |i(?:'d like| want| need) to )+", re.IGNORECASE)
-_FOLLOW_UPS = """Lisbon|tomorrow at 9|Maria Okafor|the blue one|42|yep|in euros|last week's|do that|go for it|y|yeah ok
-please do|sure thing|correct|not that one|the last one|all of them|and for Madrid?|what about next month?|how about Friday
-again please|retry|run it|ship it|looks good, send it|can you redo that?|use the other account instead|for two people
-it's ann@example.com|order 88213|San Diego, California|the 2019 one|no, I meant Berlin|make that three|only the first ten
-same as before|Tuesday works|yes please, go ahead and do it|that's fine with me|main|production|English|about 200 dollars"""
-_FOREIGN_SMALL_TALK = (
-    "你好|谢谢你的帮助|你是谁？|再见|こんにちは|ありがとう|元気ですか？|Привет, как дела?|Спасибо большое|Кто тебя создал?"
-    "|Wie geht es dir?|Danke für die Hilfe|Bist du ein Mensch?|¿Cómo estás hoy?|Gracias por la ayuda|¿De dónde eres?"
-)
+_FOLLOW_UPS = sentences("""
+    Lisbon | tomorrow at 9 | Maria Okafor | the blue one | 42 | yep | in euros | last week's | do that | go for it | y
+    yeah ok | please do | sure thing | correct | not that one | the last one | all of them | and for Madrid?
+    what about next month? | how about Friday | again please | retry | run it | ship it | looks good, send it
+    can you redo that? | use the other account instead | for two people | it's ann@example.com | order 88213
+    San Diego, California | the 2019 one | no, I meant Berlin | make that three | only the first ten | same as before
+    Tuesday works | yes please, go ahead and do it | that's fine with me | main | production | English
+    about 200 dollars
+""")
+_FOREIGN_SMALL_TALK = sentences("""
+    你好 | 谢谢你的帮助 | 你是谁？ | 再见 | こんにちは | ありがとう | 元気ですか？
+    Привет, как дела? | Спасибо большое | Кто тебя создал? | Wie geht es dir? | Danke für die Hilfe
+    Bist du ein Mensch? | ¿Cómo estás hoy? | Gracias por la ayuda | ¿De dónde eres?
+""")
 
 
 class Example(NamedTuple):
@@ -159,7 +165,7 @@ def gather(data: Path, bench: Bench) -> Iterator[Example]:
     asked = [query for query in read_queries(REQUESTS) if query.split == "dev"]
     for name in ("skill-triggers", "restbench-tmdb") if bench.mode == "sentences" else ():
         engine = bench.engine(sets[name].corpus, multilingual=True)
-        chats = [Query(id="", query=text) for text in _FOREIGN_SMALL_TALK.split("|")]
+        chats = [Query(id="", query=text) for text in _FOREIGN_SMALL_TALK]
         yield from bench.examine("foreign requests", name, engine, asked + chats)
     mixed = ("toollinkos", "bfcl-multiturn", "skill-triggers", "skillsbench")
     engine = bench.engine([each for name in mixed for each in sets[name].corpus])
@@ -203,7 +209,7 @@ def _changed(query: Query, /, **changes: Any) -> Query:
 
 
 def _follow_up(query: Query, chance: random.Random) -> Query:
-    reply = chance.choice(re.split(r"[|\n]", _FOLLOW_UPS))
+    reply = chance.choice(_FOLLOW_UPS)
     return _after(query, _changed(query, query=reply), chance, "Shall I go ahead?", "Which one do you mean?")
 
 

@@ -12,7 +12,7 @@ from benchmarks.datasets import TEN_SETS
 from benchmarks.fit.examples import Example
 from discovery.ranking.confidence import calibration_inputs, gate_inputs, judge, mix, shares_of
 from discovery.ranking.cues import CUES
-from discovery.ranking.ranker import decide
+from discovery.ranking.decision import decide
 from discovery.ranking.signals import CANDIDATES, SIGNALS
 from discovery.ranking.weights import Weights
 

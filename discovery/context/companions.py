@@ -10,7 +10,7 @@ from collections.abc import Container, Iterator
 import numpy as np
 
 from discovery.capability import Hit
-from discovery.ranking.ranker import Ranking
+from discovery.ranking.decision import Ranking
 
 _IN_PLAY = 0.2  # How many of a server's tools the request is expected to need.
 _LARGEST_SERVER = 30  # Tools. A larger server serves many unrelated tasks.

@@ -21,7 +21,8 @@ from discovery.context.result import Result
 from discovery.context.state import Message, Shown, read_state
 from discovery.context.tokens import TokenCounter
 from discovery.errors import InputError
-from discovery.ranking.ranker import Ranker, Ranking
+from discovery.ranking.decision import Ranking
+from discovery.ranking.ranker import Ranker
 from discovery.ranking.request import History
 from discovery.tiers import Tiers
 

@@ -14,7 +14,7 @@ from discovery.context.planning import Candidate, Planner, Turn
 from discovery.context.result import Result
 from discovery.context.state import Shown
 from discovery.context.tokens import TokenCounter
-from discovery.ranking.ranker import Ranking
+from discovery.ranking.decision import Ranking
 from discovery.tiers import Tiers
 
 _SUMMARIES = f"May be relevant ({LOAD_TOOL} gives details):\n"

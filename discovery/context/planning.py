@@ -13,7 +13,7 @@ from discovery.context.excerpts import excerpt, fits, request_terms
 from discovery.context.ledger import DETAIL, SUMMARY, Block, Ledger
 from discovery.context.state import Shown
 from discovery.context.summaries import Siblings
-from discovery.ranking.ranker import Ranking
+from discovery.ranking.decision import Ranking
 from discovery.tiers import Tiers
 
 _SURE = 0.5  # More likely needed than not: gets its details at any length.

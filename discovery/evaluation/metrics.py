@@ -76,12 +76,6 @@ def estimate_share(values: Sequence[float]) -> Estimate:
     return Estimate(mean, max(0.0, min(mean, centre - margin)), min(1.0, max(mean, centre + margin)))
 
 
-def mean_scores(rankings: Sequence[Sequence[str]], labels: Sequence[Collection[str]]) -> dict[str, float]:
-    """Each of `METRICS`, averaged over requests that all have a label."""
-    pairs = list(zip(rankings, labels, strict=True))
-    return {name: float(np.mean([metric(*pair) for pair in pairs])) for name, metric in METRICS.items()}
-
-
 def _ranks(ranked: Sequence[str], relevant: Collection[str], k: int) -> list[int]:
     return [rank for rank, id in enumerate(list(dict.fromkeys(ranked))[:k], 1) if id in relevant]
 

@@ -14,7 +14,7 @@ from discovery.evaluation.outcomes import Outcome
 from discovery.evaluation.request import Request
 from discovery.index.text import WORD, clean, terms
 from discovery.index.texts import head_text
-from discovery.ranking.ranker import Ranking
+from discovery.ranking.decision import Ranking
 from discovery.tiers import Tiers
 
 _BUDGETS = (100, 200, 400, 800, 1500, 3000, 6000)

@@ -14,7 +14,7 @@ from discovery.evaluation.baselines import Retriever
 from discovery.evaluation.metrics import DEPTH, METRICS, Estimate, estimate, estimate_share
 from discovery.evaluation.request import Request
 from discovery.index.language import is_foreign
-from discovery.ranking.ranker import Ranking
+from discovery.ranking.decision import Ranking
 from discovery.tiers import Tiers
 
 BASELINE_SHOWS = 5

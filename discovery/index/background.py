@@ -19,10 +19,11 @@ _log = logging.getLogger(__name__)
 class Background:
     """Runs the latest job that it was given. After a failure it rests for a few minutes."""
 
-    def __init__(self, subject: str, *, yields: bool) -> None:
-        """A job that `yields` gets the processor only when nothing else wants it."""
+    def __init__(self, subject: str, *, yields: bool, delay: float = 0) -> None:
+        """A job that `yields` gets the processor only when nothing else wants it. It starts after `delay` seconds."""
         self._subject = subject
         self._yields = yields
+        self._delay = delay
         self._lock = threading.Lock()
         self._job: Callable[[], object] | None = None
         self._retry_at = 0.0
@@ -41,6 +42,7 @@ class Background:
         if self._yields and sys.platform == "linux":  # Elsewhere a priority belongs to the whole process.
             with contextlib.suppress(OSError):
                 os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _LOWEST_PRIORITY)
+        time.sleep(self._delay)
         while True:
             with self._lock:
                 job, self._job = self._job, None

@@ -23,6 +23,8 @@ from discovery.index.vector_cache import VectorCache
 
 _PHRASES, _PHRASE_WORDS, _COMMON_WORDS = 2000, 3, 9000
 _CHUNK = 64
+_DELAY = 3
+"""Seconds before the work starts, so that a short command does not begin what it can't finish."""
 
 
 class Translated(NamedTuple):
@@ -39,7 +41,7 @@ class Bridge:
         self._english = english
         self._multilingual = multilingual
         self._cache = VectorCache(folder, f"{multilingual.name} as {english.name}")
-        self._background = Background(multilingual.name, yields=True) if background else None
+        self._background = Background(multilingual.name, yields=True, delay=_DELAY) if background else None
         self._known: WeakKeyDictionary[Snapshot, Translated | None] = WeakKeyDictionary()
 
     def soon(self, snapshot: Snapshot) -> Translated | None:

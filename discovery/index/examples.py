@@ -21,13 +21,14 @@ PROBES = (
 """Pairs of a request and the description that serves it. No two pairs share a subject."""
 
 
-def _split(sentences: str) -> tuple[str, ...]:
-    return tuple(sentence.strip() for line in sentences.strip().splitlines() for sentence in line.split("|"))
+def sentences(text: str) -> tuple[str, ...]:
+    """The sentences between bars and line ends."""
+    return tuple(sentence.strip() for line in text.strip().splitlines() for sentence in line.split("|"))
 
 
 TASKS = (
     *(request for request, _ in PROBES),
-    *_split("""
+    *sentences("""
     Can you help me find a good gift for my sister? | Could you check the status of my order?
     I would like to know the opening hours of the museum | Please show me the latest headlines
     What time is it in Tokyo? | Where am I right now? | What's on my calendar today? | Who directed that film?
@@ -41,7 +42,7 @@ TASKS = (
     """),
 )
 
-SMALL_TALK = _split("""
+SMALL_TALK = sentences("""
     hi | hello there | hey, how's it going? | good morning | good evening to you | yo | howdy, friend
     how are you today? | how have you been lately? | is everything all right with you? | what's new with you?
     nice to meet you | are you there? | how is your day going | I hope you're doing well
@@ -64,7 +65,7 @@ SMALL_TALK = _split("""
     I'm bored | I'm feeling great today | I'm a bit tired | just saying hi | what a day | happy new year
 """)
 
-CONTINUATIONS = _split("""
+CONTINUATIONS = sentences("""
     yes | yes, do it | yes please | sure, go ahead | ok | okay, proceed | sounds good | that's right | confirmed
     no | no, the other one | the first one | the second option | both | continue | keep going | next
     try again | that didn't work | do it again | one more time | same for the rest | and the other?

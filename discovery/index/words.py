@@ -51,7 +51,7 @@ def pack_words(text: str, tokens: Tokens, vector: Floats, centre: Floats) -> Arr
 
 
 def compare_words(packed: Array, words: Floats) -> tuple[Floats, Floats]:
-    """The cosines of some centred words with the stored ones, by word, stored word and capability; and their weights."""
+    """Cosines by centred word, stored word and capability; and the stored words' weights."""
     width = words.shape[1]
     stored = packed[:, KEPT:].reshape(len(packed), KEPT, -1).swapaxes(0, 1)
     bits = np.unpackbits(stored, axis=2, count=width).reshape(-1, width).astype(np.float32)

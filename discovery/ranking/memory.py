@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _EMBEDDED_AT_ONCE = 256
 """After a change of model, each turn embeds so many of the older records."""
 _REPEATED = 0.7
-"""From this likeness on, where unrelated texts have 0 and equal ones 1, a request is all but a repeat of a recorded one."""
+"""From this likeness on, a request is all but a repeat. Unrelated texts have 0, and equal ones 1."""
 
 _log = logging.getLogger(__name__)
 

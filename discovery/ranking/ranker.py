@@ -1,86 +1,36 @@
-"""Ranks one view of the catalog: signals, then confidence, then names and the graph."""
+"""Ranks one view of the catalog: picks the model, measures the request, and has it decided."""
 
 from __future__ import annotations
 
 import math
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from discovery.capability import Hit
 from discovery.errors import InputError
 from discovery.index.arrays import Mask
 from discovery.index.catalog import Catalog, CatalogView
 from discovery.index.language import is_foreign
 from discovery.index.live import LiveIndex
 from discovery.index.threads import one_thread
-from discovery.ranking.confidence import Evidence, Judgement, judge
+from discovery.ranking.case import Case
+from discovery.ranking.confidence import Evidence
 from discovery.ranking.cues import cues_of, tone_of
+from discovery.ranking.decision import Ranking, decide
 from discovery.ranking.memory import Recorder
 from discovery.ranking.named import named_rows
 from discovery.ranking.readings import Message, join, read
-from discovery.ranking.reasons import Reasons
 from discovery.ranking.request import Earlier, History, check_request, earlier_messages
-from discovery.ranking.signals import SIGNALS, Candidates, measure
-from discovery.ranking.spread import Flow, flows, spread
+from discovery.ranking.signals import SIGNALS, measure
 from discovery.ranking.usage import UsageStore
-from discovery.ranking.weights import Mode, Weights, fitted
+from discovery.ranking.weights import fitted
 
 if TYPE_CHECKING:
     from discovery.index.dense import Dense
 
-_NAMED = 0.95
-"""The least probability of a capability that the request names."""
-_CHATS = 0.55
-_REPLY = 30
-_MOST_SHOWN = 24
+_REPLY_CHARACTERS = 30
 _MESSAGES_CACHED = 256
-_ID = re.compile(r"\d{3}|[A-Za-z]\d{2}|#\d|\b(?:ID|id)\b")
-
-
-@dataclass(frozen=True, slots=True)
-class Ranking:
-    """One request's hits in one version of the catalog."""
-
-    catalog: Catalog
-    query: str
-    hits: Sequence[Hit] = ()
-    needed: Sequence[Hit] = ()
-    """Those that are worth showing, best first. It is empty for a request that the catalog does not serve."""
-    lexical: bool = False
-    """Whether the model was not ready."""
-    allowed: Mask | None = None
-    small_talk: bool = False
-
-    def allows(self, id: str) -> bool:
-        """Whether a capability is in the view and passes the request's filters."""
-        return id in self.catalog and (self.allowed is None or bool(self.allowed[self.catalog.snapshot.rows[id]]))
-
-
-class Case(NamedTuple):
-    """A request, measured against a catalog. No weight has been applied to it."""
-
-    catalog: Catalog
-    query: str
-    allowed: Mask
-    dense: Dense | None
-    message: Message
-    earlier: Sequence[Earlier]
-    candidates: Candidates
-    evidence: Evidence
-    named: Sequence[int]
-
-    @property
-    def mode(self) -> Mode:
-        return "lexical" if self.dense is None else "words" if self.dense.model.reads_words else "sentences"
-
-    def flows(self, direct: Mapping[int, float]) -> list[Flow]:
-        """What the graph passes on from these probabilities."""
-        has_ids = any(_ID.search(text) for text in (self.message.readings[0].text, *(m.text for m in self.earlier)))
-        return list(flows(self.catalog.snapshot.graph, direct, self.catalog.visible, self.allowed, has_ids=has_ids))
 
 
 class Ranker:
@@ -104,7 +54,9 @@ class Ranker:
 
     def dense_for(self, catalog: Catalog, query: str, earlier: Sequence[Earlier]) -> Dense | None:
         """The vectors of the model that can read a request. A short reply is in the language of what it follows."""
-        foreign = is_foreign(query) or (earlier and len(query) < _REPLY and is_foreign(f"{earlier[0].text} {query}"))
+        foreign = is_foreign(query) or (
+            earlier and len(query) < _REPLY_CHARACTERS and is_foreign(f"{earlier[0].text} {query}")
+        )
         return (self._index.multilingual(catalog.snapshot) if foreign else None) or self.dense(catalog)
 
     def rank(
@@ -174,51 +126,3 @@ class Ranker:
         if len(text) <= len(message.readings[0].text) + 100:
             self._messages[dense.model.fingerprint if dense else "", text.strip()] = message
         return message
-
-
-def decide(case: Case, weights: Weights, k: int) -> Ranking:
-    """Apply the weights to a case."""
-    entries, rows = case.catalog.snapshot.entries, case.candidates.rows.tolist()
-    judgement = judge(case.evidence, weights) if rows else Judgement(0.0, np.empty(0), np.empty((1, 0)))
-    speaks = judgement.served >= weights.speak_above
-    direct = dict(zip(rows, (judgement.needs * judgement.served).tolist(), strict=True))
-    best = min(direct, key=lambda row: (-direct[row], entries[row].id), default=None)
-    direct |= {row: max(direct.get(row, 0.0), _NAMED) for row in case.named}
-    flowing = case.flows(direct)
-    scores, brought = spread(direct, flowing, weights.edges)
-    order = sorted(scores, key=lambda row: (-scores[row], entries[row].id))
-    prerequisites = {flow.row for flow in flowing if flow.origin == best}
-    if best is not None and prerequisites:
-        order.insert(next(place for place, row in enumerate(order) if row == best or row in prerequisites), best)
-    order = list(dict.fromkeys((*case.named, *order)))
-    floor = weights.show_above if speaks else weights.speak_above if case.named else math.inf
-    shown = [row for row in order if scores[row] >= floor or (speaks and row == best)][: _MOST_SHOWN + len(case.named)]
-    reasons = Reasons(case, judgement, brought)
-    ranked = order[:k] + _rest(case, order, k - len(order))
-    hits = {
-        row: Hit(case.catalog.snapshot.descriptor(row), scores.get(row, 0.0), reasons.of(row), row in case.named)
-        for row in dict.fromkeys((*ranked, *shown))
-    }
-    facts = case.evidence.facts
-    small_talk = not shown and facts["chats"] + facts["about_you"] / 2 > _CHATS
-    return Ranking(
-        case.catalog,
-        case.query,
-        [hits[row] for row in ranked],
-        [hits[row] for row in shown],
-        case.dense is None,
-        case.allowed,
-        small_talk,
-    )
-
-
-def _rest(case: Case, taken: Sequence[int], count: int) -> list[int]:
-    """The rows after the scored ones, for a caller who asks for more."""
-    if count <= 0:
-        return []
-    wanted = min(len(taken) + count, len(case.allowed))
-    rest = case.candidates.others.tolist()
-    if case.dense and case.message.vectors is not None:
-        rest += case.dense.nearest(case.message.vectors[:1], wanted, case.allowed)[0].tolist()
-    rest += np.flatnonzero(case.allowed)[:wanted].tolist()
-    return [row for row in dict.fromkeys((*taken, *rest)) if row >= 0][len(taken) : wanted]

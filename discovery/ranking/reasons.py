@@ -1,17 +1,12 @@
 """Says in a line why a capability was found."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
 
 from discovery.index.links import Basis
+from discovery.ranking.case import Case
 from discovery.ranking.confidence import Judgement
 from discovery.ranking.signals import SIGNALS
 from discovery.ranking.spread import Flow
-
-if TYPE_CHECKING:
-    from discovery.ranking.ranker import Case
 
 _WORDS_NAMED = 4
 _QUOTED = 60
@@ -23,11 +18,14 @@ class Reasons:
     """Explains the hits of one request."""
 
     def __init__(self, case: Case, judgement: Judgement, brought: Mapping[int, Flow]) -> None:
+        rows, signals = case.candidates.rows.tolist(), case.candidates.signals
         self._case = case
         self._brought = brought
-        self._columns = {row: column for column, row in enumerate(case.candidates.rows.tolist())}
+        self._columns = {row: column for column, row in enumerate(rows)}
         self._readings = judgement.shares.argmax(axis=0).tolist()
-        self._needs = judgement.needs * judgement.served
+        self._needs = (judgement.needs * judgement.served).tolist()
+        self._meanings = signals[_MEANING].tolist()
+        self._recorded = signals[_RECORDED:].sum(axis=0).tolist()
 
     def of(self, row: int) -> str:
         """The name, the edge and the match, as far as they apply."""
@@ -55,15 +53,11 @@ class Reasons:
             text = " ".join(reading.text[: _QUOTED + 1].split())
             quoted = text if len(text) <= _QUOTED else f"{text[:_QUOTED]}…"
             yield f'for the earlier "{quoted}"' if earlier else f'for "{quoted}"'
-        signals = case.candidates.signals[:, number, column].tolist()
         if case.dense:
-            yield f"cosine {case.dense.unscaled(signals[_MEANING]):.2f}"
-        found = case.candidates.found[:, column]
-        keys = [
-            case.candidates.keys[place] for place in (-found).argsort()[: 3 * _WORDS_NAMED].tolist() if found[place]
-        ]
-        words = dict.fromkeys(case.message.spelling[key] for key in keys if key in reading.keys)
-        if words:
-            yield f"words {', '.join(list(words)[:_WORDS_NAMED])}"
-        if sum(signals[_RECORDED:]) > _RECORDS_COUNT_FROM:
+            yield f"cosine {case.dense.unscaled(self._meanings[number][column]):.2f}"
+        weights = dict(zip(case.candidates.keys, case.candidates.found[:, column].tolist(), strict=True))
+        keys = sorted(filter(weights.get, reading.keys), key=weights.__getitem__, reverse=True)
+        if words := list(dict.fromkeys(map(case.message.spelling.__getitem__, keys))):
+            yield f"words {', '.join(words[:_WORDS_NAMED])}"
+        if self._recorded[number][column] > _RECORDS_COUNT_FROM:
             yield "used for similar requests"

@@ -14,7 +14,7 @@ CREATE TABLE records (
     catalog TEXT NOT NULL, path TEXT, description TEXT NOT NULL, model TEXT, vector BLOB,
     UNIQUE (namespace, id, catalog, request));
 INSERT INTO records VALUES
-    (1, '', 'tool:zeta', 'frobnicate the quarterly widgets', 'old', NULL, '593e0ae830fbc49b', 'another model', x'0000803f'),
+    (1, '', 'tool:zeta', 'frobnicate the quarterly widgets', 'old', NULL, '593e0ae830fbc49b', 'm', x'0000803f'),
     (2, '/"tenant"', 'tool:mail', 'frobnicate the quarterly widgets', 'old', NULL, '84bb7f6bd5aef850', NULL, NULL);
 PRAGMA user_version = 1;
 """
