@@ -10,7 +10,8 @@ from statistics import fmean
 import msgspec
 
 from benchmarks.datasets import TEN_SETS, load, parser
-from benchmarks.fit.examples import Bench, Example, gather
+from benchmarks.fit.bench import Bench, Example
+from benchmarks.fit.examples import gather
 from benchmarks.fit.solve import solve
 from benchmarks.results import Table, save
 from discovery import Engine

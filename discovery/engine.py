@@ -270,6 +270,11 @@ class Engine:
         return not snapshot.entries or self._index.dense(snapshot) is not None
 
     @property
+    def untranslated(self) -> int:
+        """How many capabilities in other languages are still waiting for `prepare`."""
+        return self._index.untranslated(self._index.snapshot)
+
+    @property
     def scope(self) -> Scope:
         """This view's lists and environment."""
         return self._scope()

@@ -7,7 +7,8 @@ from typing import get_args
 import msgspec
 
 from benchmarks.datasets import parser
-from benchmarks.fit.examples import Bench, gather
+from benchmarks.fit.bench import Bench
+from benchmarks.fit.examples import gather
 from benchmarks.fit.solve import solve
 from discovery.ranking.weights import FILE, Mode
 

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from benchmarks.datasets import TEN_SETS
-from benchmarks.fit.examples import Example
+from benchmarks.fit.bench import Example
 from discovery.ranking.confidence import calibration_inputs, gate_inputs, judge, mix, shares_of
 from discovery.ranking.cues import CUES
 from discovery.ranking.decision import decide

@@ -8,6 +8,7 @@ import typer
 from discovery.capability import Hit
 from discovery.cli.options import ConfigFile, From, IndexDir, Json, open_engine, print_json
 from discovery.engine import Engine
+from discovery.errors import ModelError
 from discovery.index.language import is_foreign
 
 
@@ -56,7 +57,10 @@ def index(from_: From = None, config: ConfigFile = None, index_dir: IndexDir = N
     Example: discovery index --from ~/.claude/skills
     """
     engine = open_engine(from_, config, index_dir)
-    engine.prepare()
+    try:
+        engine.prepare()
+    except ModelError as error:
+        raise ModelError(f"{error}\nEnglish requests work. To do without others, set `multilingual: false`.") from error
     facts = engine.diagnostics()
     if json:
         print_json(facts)

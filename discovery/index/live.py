@@ -104,6 +104,11 @@ class LiveIndex:
         """The main model's view of the capabilities in other languages, as far as it is ready."""
         return self._bridge.soon(snapshot) if self._bridge else None
 
+    def untranslated(self, snapshot: Snapshot) -> int:
+        """How many capabilities `translated` still lacks."""
+        done = self.translated(snapshot)
+        return int(snapshot.arrays["foreign"].sum()) - (len(done.rows) if done else 0) if self._bridge else 0
+
     def prepare(self) -> None:
         """Wait until both models have embedded the catalog."""
         for embedder in filter(None, (self.embedder, self._second)):

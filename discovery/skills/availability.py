@@ -93,6 +93,8 @@ class Names:
             return True
         if self._folders and item.path and is_within(item.path, self._folders):
             return True
+        if item.server:
+            names += (f"{item.server}__{item.name}", f"mcp__{item.server}__{item.name}")
         return self._pattern is not None and any(map(self._pattern.match, (item.id, *names)))
 
 

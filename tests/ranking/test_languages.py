@@ -47,6 +47,7 @@ print(engine.discover("what can I cook with eggs and rice?").ids[0], len(encoder
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
 
     assert done.stdout == "skill:caipu 1\n"
+    assert (engine.untranslated, Engine.from_sources(FOREIGN, prepare="never").untranslated) == (0, 2)
     assert names(engine.discover("buy me a train ticket to Kazan"))[0] == "poezd"
 
 

@@ -166,3 +166,10 @@ def test_an_unsafe_install_target_is_not_offered(target):
     traits = skill(f"{{requires: {{bins: [gh]}}, install: [{{kind: brew, formula: '{target}'}}]}}").traits
 
     assert install_commands(traits, MACHINE) == []
+
+
+@pytest.mark.parametrize("pattern", ["time/*", "time__*", "mcp__time__*"])
+def test_a_pattern_denies_a_server_in_any_spelling(make_engine, pattern):
+    tools = [CapabilityDescriptor(kind="tool", name="now", server=server) for server in ("time", "news")]
+
+    assert list(make_engine(tools).view(deny=[pattern]).catalog) == ["tool:news/now"]

@@ -77,7 +77,7 @@ def _on_prompt(event: Event, file: SessionFile, options: Options) -> dict[str, s
         text = result.text + (_DISPATCH if remote else "")
     if not engine.ready:
         prepare_in_background(options, "main")
-    elif engine.config.multilingual and is_foreign(event.prompt):
+    elif engine.untranslated or (engine.config.multilingual and is_foreign(event.prompt)):
         prepare_in_background(options, "multilingual")
     with suppress(OSError):  # Without its memory the hook repeats itself, which beats adding nothing.
         file.write(_session(engine, chat))
