@@ -17,25 +17,27 @@ from discovery.ranking.signals import CANDIDATES, SIGNALS
 from discovery.ranking.weights import Weights
 
 _SITUATIONS = {
-    "real": 1.0,
-    "unserved": 2.0,
-    "taken out": 0.1,
-    "recorded": 0.3,
-    "two requests": 0.3,
+    "real": 2.5,
+    "unserved": 5.0,
+    "small talk": 1.0,
+    "foreign requests": 0.8,
+    "small catalog": 0.5,
+    "recorded": 0.5,
+    "small and unserved": 0.4,
     "follow-up": 0.4,
-    "foreign requests": 0.5,
-    "unserved later": 0.25,
-    "small talk": 0.4,
-    "small catalog": 0.3,
-    "small and unserved": 0.2,
+    "two requests": 0.3,
+    "unserved later": 0.4,
+    "terse new subject": 0.35,
+    "small talk later": 0.4,
 }
+"""How much a group counts. Only one set has requests that it does not serve."""
 _OTHER_SITUATIONS = 0.15
 _FULL_GROUP = 100
 """A group with fewer examples counts for less."""
 _RIDGE = 2e-5
-_CHOSEN_EDGES = {"call": 0.6, "composed": 0.3, "used_by_skill": 0.1}
+_CHOSEN_EDGES = {"call": 0.7, "composed": 0.3, "used_by_skill": 0.1}
 """No public set has such edges, so these strengths are chosen, not fitted."""
-_DEFAULT_EDGES = {"declared": 0.8, "indirect": 0.5, "distant": 0.5, "remote": 0.5, **_CHOSEN_EDGES}
+_DEFAULT_EDGES = {"declared": 1.0, "indirect": 0.5, "distant": 0.5, "remote": 0.5, **_CHOSEN_EDGES}
 """For examples that declare no edges."""
 _LEAST_STRENGTH = 0.1
 """The labels leave out most of what inferred edges find. At this strength, a sure hit's are still shown."""
@@ -141,7 +143,7 @@ def _fit_gate(weighed: Sequence[tuple[Example, float]], weights: Weights, withou
 
 
 def _fit_edges(real: Sequence[tuple[Example, float]], weights: Weights, without: Collection[str]) -> dict[str, float]:
-    """Each strength is the probability that an edge's target is needed when its source is."""
+    """A target's probability rises with the sum, over its edges, of strength times the source's probability."""
     rows = []
     for example, mass in real:
         case = example.case
@@ -157,11 +159,11 @@ def _fit_edges(real: Sequence[tuple[Example, float]], weights: Weights, without:
     own, truth, mass = torch.tensor([rest for _, rest in rows], dtype=torch.float64).T
 
     def loss(values: torch.Tensor) -> torch.Tensor:
-        raised = 1 - (1 - own) * (1 - (amounts @ values.sigmoid()).clamp(max=0.99))
+        raised = 1 - (1 - own) * (1 - (amounts @ values.exp()).tanh())
         return torch.nn.functional.binary_cross_entropy(raised, truth, mass, reduction="sum") * 10
 
     found = _minimise(loss, names)
-    strengths = {name: round(1 / (1 + np.exp(-found.get(name, 0.0)).item()), 3) for name in names}
+    strengths = {name: round(np.exp(found.get(name, 0.0)).item(), 3) for name in names}
     return _DEFAULT_EDGES | {name: max(strength, _LEAST_STRENGTH) for name, strength in strengths.items()}
 
 

@@ -1,5 +1,6 @@
 """Passes each likely capability's probability along the graph."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -7,9 +8,8 @@ from discovery.index.arrays import Mask
 from discovery.index.graph import Graph, Step
 from discovery.index.links import Basis
 
-_LEAST_SOURCE = 0.01
+_LEAST_SOURCE = 0.003
 _MOST_SOURCES = 24
-_CERTAIN = 0.99
 _NEAR, _FAR = 5, 8
 """An indirect prerequisite counts for less, the more there are before it."""
 
@@ -53,7 +53,7 @@ def spread(
         inflow[flow.row] = inflow.get(flow.row, 0.0) + amount
         if amount > strongest.get(flow.row, (direct.get(flow.row, 0.0) / 10,))[0]:
             strongest[flow.row] = amount, flow
-    raised = {row: 1 - (1 - direct.get(row, 0.0)) * (1 - min(amount, _CERTAIN)) for row, amount in inflow.items()}
+    raised = {row: 1 - (1 - direct.get(row, 0.0)) * (1 - math.tanh(amount)) for row, amount in inflow.items()}
     return {**direct, **raised}, {row: flow for row, (_, flow) in strongest.items()}
 
 
