@@ -76,12 +76,14 @@ def _minimise(loss: Callable[[torch.Tensor], torch.Tensor], names: Sequence[str]
     return {name: rounded for name, value in zip(names, values.tolist(), strict=True) if (rounded := round(value, 3))}
 
 
+def _readings(pair: tuple[Example, float]) -> int:
+    return len(pair[0].case.evidence.cues)
+
+
 def _fit_shares(served: Sequence[tuple[Example, float]], without: Collection[str]) -> Weights:
     """Each labelled capability should get an equal part of the whole. With no label, the history should get none."""
     batches = []
-    for _, group in groupby(
-        sorted(served, key=lambda pair: len(pair[0].case.evidence.cues)), lambda pair: len(pair[0].case.evidence.cues)
-    ):
+    for _, group in groupby(sorted(served, key=_readings), _readings):
         columns = []
         for example, mass in group:
             rows, evidence = example.case.candidates.rows, example.case.evidence

@@ -11,4 +11,7 @@ def hook(
     mcp_config: McpConfig = None,
     deny: Deny = None,
 ) -> None:
-    """Answer one Claude Code or Codex hook event, given as JSON on standard input. Always exits 0."""
+    """Answer one Claude Code or Codex hook event, given as JSON on standard input. Always exits 0.
+
+    Example: discovery hook --from ./skills < event.json
+    """

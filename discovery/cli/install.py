@@ -36,7 +36,10 @@ def install(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the change, and save nothing.")] = False,
     remove: Annotated[bool, typer.Option("--remove", help="Undo every install for this host.")] = False,
 ) -> None:
-    """Register the hook and the MCP server with Claude Code or Codex, for this user."""
+    """Register the hook and the MCP server with Claude Code or Codex, for this user.
+
+    Example: discovery install claude-code --dry-run
+    """
     logging.getLogger("discovery.integrations.mcp").addHandler(logging.NullHandler())  # Causes are printed below.
     host = _open(host_name)
     named = [*(("--from", path) for path in from_ or ()), ("--config", config), ("--index-dir", index_dir)]

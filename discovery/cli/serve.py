@@ -41,7 +41,10 @@ def serve(
         typer.Option("--port", metavar="PORT", help=f"The HTTP port: {DEFAULT_PORT}, or 0 for any free one."),
     ] = None,
 ) -> None:
-    """Serve the catalog over MCP, and be a gateway to other MCP servers."""
+    """Serve the catalog over MCP, and be a gateway to other MCP servers.
+
+    Example: discovery serve --from ./skills --mcp-config servers.json
+    """
     import anyio
 
     from discovery.config import load_config

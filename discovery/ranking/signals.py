@@ -40,7 +40,8 @@ SIGNALS = (
 CANDIDATES = 32
 _NEAREST, _NEAREST_TRANSLATED = 24, 8
 _TRANSLATION_NOISE = 0.2
-_ROUGH_MEANING, _ROUGH_TERMS, _ROUGH_RECORDS, _ROUGH_PART = 7.0, 4.0, 7.0, 1.5
+_ROUGH = {"meaning": 7, "translated": 7, "recorded_meaning": 7, "terms": 4, "recorded_terms": 4}
+_ROUGH_PART = 1.5
 """A first score picks the candidates. The best match of a clause or an earlier message counts a little less."""
 _VOTE_SHARPNESS = 10
 
@@ -77,32 +78,26 @@ def measure(
     count = len(message.readings)
     matches = snapshot.postings.match(keys)
     pools = [_best_rows(matches, membership[:count], allowed)]
-    if dense and message.vectors is not None:
-        pools.append(dense.nearest(message.vectors, _NEAREST, allowed).ravel())
-        if translated:
-            likeness = dense.scaled(message.vectors @ translated.vectors.T) * allowed[translated.rows]
-            best = np.argsort(-likeness.max(axis=0))[:_NEAREST_TRANSLATED]
-            best = best[likeness[:, best].max(axis=0) > 0]
-            pools.append(translated.rows[best])
+    vectors = message.vectors
+    if dense and vectors is not None:
+        foreign, likeness = _nearest_translated(vectors, dense, translated, allowed)
+        pools += dense.nearest(vectors, _NEAREST, allowed).ravel(), foreign
     if memory:
-        recalled = memory.recall(message.vectors if memory.dense is dense else None, keys, membership[:count])
+        recalled = memory.recall(vectors if memory.dense is dense else None, keys, membership[:count])
         pools.append(memory.best_rows(recalled, allowed, _NEAREST))
     pool = np.unique(np.concatenate(pools))
     pool = pool[pool >= 0]
     found = _weights_in(matches, len(keys), pool, len(allowed))
     signals: dict[str, Floats] = {"terms": membership[:count] @ found}
-    rough = _ROUGH_TERMS * signals["terms"]
-    if dense and message.vectors is not None:
-        signals["meaning"] = dense.scaled(message.vectors @ dense.vectors[pool].T)
-        if translated:
-            signals["translated"] = np.zeros_like(signals["meaning"])
-            columns = pool.searchsorted(translated.rows[best])
-            signals["translated"][:, columns] = np.maximum(likeness[:, best] - _TRANSLATION_NOISE, 0)
-            signals["meaning"][:, columns] = np.maximum(signals["meaning"][:, columns], likeness[:, best])
-        rough += _ROUGH_MEANING * (signals["meaning"] + signals.get("translated", 0))
+    if dense and vectors is not None:
+        meaning = signals["meaning"] = dense.scaled(vectors @ dense.vectors[pool].T)
+        if len(foreign):
+            columns, signals["translated"] = pool.searchsorted(foreign), np.zeros_like(meaning)
+            signals["translated"][:, columns] = np.maximum(likeness - _TRANSLATION_NOISE, 0)
+            meaning[:, columns] = np.maximum(meaning[:, columns], likeness)
     if memory:
         signals |= memory.signals(recalled, pool, signals.get("meaning"))
-        rough += _ROUGH_RECORDS * signals.get("recorded_meaning", 0) + _ROUGH_TERMS * signals["recorded_terms"]
+    rough = np.sum([_ROUGH[name] * values for name, values in signals.items() if name in _ROUGH], axis=0)
     rough -= rough.max(axis=1, keepdims=True, initial=0)
     rough[1:] -= _ROUGH_PART
     order = np.argsort(-rough.max(axis=0), kind="stable")
@@ -117,6 +112,18 @@ def measure(
     for name, values in signals.items():
         stacked[SIGNALS.index(name)] = values
     return Candidates(rows, stacked, pool[order[CANDIDATES:]], keys, found)
+
+
+def _nearest_translated(
+    vectors: Floats, dense: Dense, translated: Translated | None, allowed: Mask
+) -> tuple[Rows, Floats]:
+    """The few allowed rows in other languages that are most like the readings, and how much."""
+    if not translated:
+        return np.empty(0, np.int64), vectors[:, :0]
+    likeness = dense.scaled(vectors @ translated.vectors.T) * allowed[translated.rows]
+    best = np.argsort(-likeness.max(axis=0))[:_NEAREST_TRANSLATED]
+    best = best[likeness[:, best].max(axis=0) > 0]
+    return translated.rows[best], likeness[:, best]
 
 
 def _term_matrix(readings: Sequence[Reading]) -> tuple[list[int], Floats]:
