@@ -22,6 +22,7 @@ from discovery import Config, Engine
 SIZES = (100, 1_000, 10_000, 100_000)
 SKILLS = 5_000
 _SHORT_SETS = ("toollinkos", "metatool-single", "bfcl-live", "skill-triggers")
+_TURN = 50
 _REQUEST = "review my pull request"
 _LOG = "".join(f"10:{n % 60:02} INFO worker {n:x} finished job {n * 7919:x} in {n % 977} ms\n" for n in range(20_000))
 
@@ -94,15 +95,24 @@ def turns(folder: Path, short: Sequence[str], long: Sequence[str]) -> Figures:
 
 
 def baseline(folder: Path, short: Sequence[str], long: Sequence[str]) -> Figures:
-    """sentence-transformers and FAISS, on the same catalog and requests."""
+    """sentence-transformers and FAISS, on the same catalog. A machine's speed drifts, so the two take turns."""
     from discovery.evaluation.baselines import BASELINE_MODEL, dense_baseline, load_model
 
     capabilities = list(_open(folder).capabilities.values())
     load_model(BASELINE_MODEL).encode(_REQUEST)
     start = time.perf_counter()
     search = dense_baseline(capabilities)
-    seconds, times = time.perf_counter() - start, _milliseconds(search, short)
-    return {"embed": seconds, "p50": np.median(times), "p99": np.percentile(times, 99), "long": _p50(search, long)}
+    figures, engine = {"embed": time.perf_counter() - start}, _open(folder)
+    engine.discover(_REQUEST)
+    calls = {"": search, "our ": engine.discover}
+    times: dict[str, list[float]] = {side: [] for side in calls}
+    for at in range(0, len(short), _TURN):
+        for side, call in calls.items():
+            times[side] += _milliseconds(call, short[at : at + _TURN])
+    for side, call in calls.items():
+        figures |= {f"{side}p{share}": np.percentile(times[side], share) for share in (50, 99)}
+        figures[f"{side}long"] = _p50(call, long)
+    return figures
 
 
 def starts(folder: Path) -> Figures:
@@ -161,9 +171,9 @@ def _tables(begun: dict[int, Figures], timed: dict[int, Figures], base: Figures,
     *_, before, largest = timed
     ours, columns = timed[1_000], ["Capabilities", *(f"{size:,}" for size in timed)]
     ratios = [
-        ("`discover` p50 on 1,000, to the baseline's (ms)", ours["`discover`"], base["p50"], "1/3"),
-        ("`discover` p99 on 1,000, to the baseline's (ms)", ours["`discover`, p99"], base["p99"], "1"),
-        ("The same p50 for long requests (ms)", ours["`discover`, long requests"], base["long"], None),
+        ("`discover` p50 on 1,000, to the baseline's (ms)", base["our p50"], base["p50"], "1/3"),
+        ("`discover` p99 on 1,000, to the baseline's (ms)", base["our p99"], base["p99"], "1"),
+        ("The same p50 for long requests (ms)", base["our long"], base["long"], None),
         ("First build of 1,000, to the baseline's embedding (s)", begun[1_000]["build"], base["embed"], "3/4"),
         (f"First build of {SKILLS:,} real skills, to the same (s)", skills["build"], skills["embed"], "3/4"),
         (f"Restart on {SKILLS:,} real skills, to the same (s)", skills["restart"], skills["embed"], "1/100"),
@@ -190,7 +200,8 @@ def _tables(begun: dict[int, Figures], timed: dict[int, Figures], base: Figures,
             "Speed, beside the baseline",
             "The baseline is sentence-transformers plus FAISS with the same model, in the same run. It embeds names "
             "and descriptions alone, with its model already loaded. Our builds and restarts run to the first answer, "
-            "and include loading the exported model. No request is cached.",
+            "and include loading the exported model. The two take turns on 500 requests, 50 at a time, "
+            "and meet each for the first time.",
             ["Ratio", "Ours", "Compared with", "Result", "Target, at most"],
             [[name, first, second, first / second, target] for name, first, second, target in ratios],
         ),

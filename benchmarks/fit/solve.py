@@ -42,7 +42,7 @@ _DEFAULT_EDGES = {"declared": 1.0, "indirect": 0.5, "distant": 0.5, "remote": 0.
 _LEAST_STRENGTH = 0.1
 """The labels leave out most of what inferred edges find. At this strength, a sure hit's are still shown."""
 _SILENT_ON_REAL = 0.02
-_SHOWN = 8.5
+_SHOWN = 9.2
 """The mean number of capabilities shown for a real request."""
 
 

@@ -148,6 +148,7 @@ class OnnxModel(Model):
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 3
+        options.enable_mem_pattern = False  # A pattern is planned for each new length of text, at more cost than gain.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         # The fused kernel is slower than the two that it replaces.
         return onnxruntime.InferenceSession(

@@ -13,6 +13,8 @@ Span = tuple[int, int]
 KEPT = 32
 """How many words of a capability are stored. Each takes one bit for each dimension, and a byte for its weight."""
 
+_BLOCK = 256
+"""So many unpacked words stay in the processor's cache."""
 _SIGN_AGREEMENT = 0.8
 """The cosine between a vector and its signs."""
 
@@ -54,7 +56,8 @@ def compare_words(packed: Array, words: Floats) -> tuple[Floats, Floats]:
     """Cosines by centred word, stored word and capability; and the stored words' weights."""
     width = words.shape[1]
     stored = packed[:, KEPT:].reshape(len(packed), KEPT, -1).swapaxes(0, 1)
-    bits = np.unpackbits(stored, axis=2, count=width).reshape(-1, width).astype(np.float32)
-    scaled = words * np.float32(2 / (_SIGN_AGREEMENT * width**0.5))
-    cosines = scaled @ bits.T - scaled.sum(axis=1, keepdims=True) / 2
+    bits = np.unpackbits(stored, axis=2, count=width).reshape(-1, width)
+    scaled = np.ascontiguousarray(words.T) * np.float32(2 / (_SIGN_AGREEMENT * width**0.5))
+    products = [bits[at : at + _BLOCK].astype(np.float32) @ scaled for at in range(0, len(bits), _BLOCK)]
+    cosines = np.ascontiguousarray((np.concatenate(products) - scaled.sum(axis=0) / 2).T)
     return cosines.reshape(len(words), KEPT, len(packed)), packed[:, :KEPT].T / np.float32(255)

@@ -1,3 +1,4 @@
+import asyncio
 import random
 
 import pytest
@@ -187,3 +188,10 @@ def test_fewer_hits_are_a_prefix_of_more_whatever_the_order_of_sources(shop, mak
 def test_bad_arguments_are_named(shop, arguments, message):
     with pytest.raises(InputError, match=message):
         shop.search(**arguments)
+
+
+def test_the_async_forms_give_the_same_answers(shop):
+    arguments = {"query": "search the logs"}
+
+    assert asyncio.run(shop.asearch("search the logs", k=3)) == shop.search("search the logs", k=3)
+    assert asyncio.run(shop.acall_meta_tool("discover_capabilities", arguments)).ids[0] == "tool:search_logs"
