@@ -29,6 +29,7 @@ FORMAT = 3
 _MAGIC = b"discovery-index %07d\n" % FORMAT
 _CHECKSUM_BYTES = 16
 _ALIGNMENT = 64
+_TOUCHED_UP_TO = 32_000_000
 _Layout = list[tuple[str, str, list[int]]]
 
 _log = logging.getLogger(__name__)
@@ -39,7 +40,7 @@ def checksum(file: BufferedReader) -> bytes:
     return bytes(hashlib.file_digest(file, cast(Any, xxhash.xxh3_128)).digest())
 
 
-def as_array(data: bytes | bytearray) -> Array:
+def as_array(data: bytes | bytearray | mmap.mmap) -> Array:
     """Bytes as an array, without a copy."""
     return np.frombuffer(data, dtype=np.uint8)
 
@@ -95,6 +96,8 @@ def load_arrays(path: Path) -> Mapping[str, Array] | None:
 
 def _views(mapped: mmap.mmap) -> dict[str, Array]:
     mapped.seek(len(_MAGIC) + _CHECKSUM_BYTES)
+    if len(mapped) <= _TOUCHED_UP_TO:
+        as_array(mapped)[:: mmap.PAGESIZE].max()  # Now, so that no turn waits for a page to be mapped.
     layout = msgspec.json.decode(mapped.readline(), type=_Layout)
     offset = mapped.tell()
     arrays = {}

@@ -26,7 +26,7 @@ ModelChoice = str | os.PathLike[str] | Encoder | None
 FAILURE = "export failed: "
 """Marks the cause among whatever else the exporting process prints."""
 
-_EXPORT_FORMAT = 2
+_EXPORT_FORMAT = 3
 _MODELS_KEPT = 8
 _loaded: dict[Path, Model] = {}
 

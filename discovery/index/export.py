@@ -33,7 +33,11 @@ class _Pipeline(torch.nn.Module):  # type: ignore[misc]
         self.model = model
 
     def forward(self, ids: Any) -> tuple[Any, Any]:
-        features = self.model({"input_ids": ids, "attention_mask": torch.ones_like(ids)})
+        transformer, *others = self.model
+        features = transformer({"input_ids": ids})  # Without a mask, the graph is spared the nodes that apply one.
+        features["attention_mask"] = torch.ones_like(ids)
+        for module in others:
+            features = module(features)
         return features["sentence_embedding"], features["token_embeddings"]
 
 
