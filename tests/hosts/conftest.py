@@ -1,3 +1,4 @@
+import signal
 import subprocess
 
 import pytest
@@ -38,6 +39,8 @@ def spawn():
     processes = []
 
     def start(command, **options):
+        # A shell's background jobs ignore SIGINT, and their children inherit that.
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
         processes.append(subprocess.Popen([str(word) for word in command], text=True, **options))
         return processes[-1]
 
