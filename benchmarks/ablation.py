@@ -61,7 +61,7 @@ def _ablation(data: Path, folder: Path, dev: list[Example], test: list[Example])
         "Everything": weights,
         **{f"Without `{name}`": solve(dev, [name]) for name in _SIGNALS},
         "Without all three word signals": solve(dev, _WORD_SIGNALS),
-        "Without clauses": msgspec.structs.replace(weights, cues={**weights.cues, "clause": -50}),
+        "Clauses only in the calibration": msgspec.structs.replace(weights, cues={**weights.cues, "clause": -50}),
         "Without history": msgspec.structs.replace(weights, cues={**weights.cues, "earlier": -50}),
         "Without inferred edges": msgspec.structs.replace(weights, edges=weights.edges | dict.fromkeys(_INFERRED, 0)),
         "Without any edges": msgspec.structs.replace(weights, edges={}),
