@@ -52,8 +52,10 @@ class Dense:
         try:
             if count < len(allowed) and count <= max(_EXACT_FILTER_UP_TO, k * _OVERSAMPLING):
                 return self._closest_of(queries, np.flatnonzero(allowed), k)
-            bits = np.packbits(allowed, bitorder="little")
-            only = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bits)) if count < len(allowed) else None
+            only = None
+            if count < len(allowed):
+                bits = np.packbits(allowed, bitorder="little")
+                only = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bits))
             if self._coded is None:
                 rows: Rows = self._flat.search(queries, min(k, count), params=only)[1]
                 return rows

@@ -104,24 +104,32 @@ def cues_of(message: Message, earlier: Sequence[Earlier], tone: Tone, matches: F
         }
         for clause in clauses
     )
-    for number, before in enumerate(earlier, own):
-        if dense and message.vectors is not None:
-            same_subject = float(dense.scaled(message.vectors[0] @ message.vectors[number]))
-        else:
-            same_subject = len({*whole.keys} & {*message.readings[number].keys}) / max(1, len(whole.keys))
-        rows.append(
+    if earlier:
+        sequel = {
+            "earlier": 1,
+            "answers": not earlier[0].from_user and "?" in earlier[0].text,
+            "new_words": length,
+            "new_match": matches[0],
+            "opens_a_request": bool(_OPENING.match(whole.text)),
+            "refers_back": bool(_REFERENCE.search(whole.text)),
+            "carries_on": tone.carries_on,
+            "chats": tone.chats,
+        }
+        rows += (
             {
-                "earlier": 1,
+                **sequel,
                 "assistant": not before.from_user,
-                "answers": not earlier[0].from_user and "?" in earlier[0].text,
-                "new_words": length,
-                "new_match": matches[0],
                 "earlier_match": min(matches[number], _GOOD_MATCH),
-                "same_subject": same_subject,
-                "opens_a_request": bool(_OPENING.match(whole.text)),
-                "refers_back": bool(_REFERENCE.search(whole.text)),
-                "carries_on": tone.carries_on,
-                "chats": tone.chats,
+                "same_subject": _same_subject(message, number, dense),
             }
+            for number, before in enumerate(earlier, own)
         )
     return np.array([[row.get(cue, 0) for cue in CUES] for row in rows], np.float64)
+
+
+def _same_subject(message: Message, number: int, dense: Dense | None) -> float:
+    """How much one reading is like the whole request."""
+    if dense and message.vectors is not None:
+        return float(dense.scaled(message.vectors[0] @ message.vectors[number]))
+    keys = message.readings[0].keys
+    return len({*keys} & {*message.readings[number].keys}) / max(1, len(keys))

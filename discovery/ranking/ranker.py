@@ -22,7 +22,7 @@ from discovery.ranking.memory import Recorder
 from discovery.ranking.named import named_rows
 from discovery.ranking.readings import Message, join, read
 from discovery.ranking.request import Earlier, History, check_request, earlier_messages
-from discovery.ranking.signals import SIGNALS, measure
+from discovery.ranking.signals import MEANING, TRANSLATED, measure
 from discovery.ranking.usage import UsageStore
 from discovery.ranking.weights import fitted
 
@@ -90,7 +90,7 @@ class Ranker:
         translated = self._index.translated(snapshot) if dense and dense is main else None
         candidates = measure(message, snapshot, dense, translated, self._recorder.memory(snapshot, main), allowed)
         if dense is not main:  # No term is shared across languages, so the meaning has to count for more.
-            candidates.signals[SIGNALS.index("translated")] = candidates.signals[SIGNALS.index("meaning")]
+            candidates.signals[TRANSLATED] = candidates.signals[MEANING]
         tone = tone_of(current, dense)
         facts = {
             "request_length": math.log1p(len(current.readings[0].keys)),
@@ -117,12 +117,16 @@ class Ranker:
 
     def _recall(self, text: str, dense: Dense | None) -> Message:
         """An earlier message was read when it was the request, so it seldom costs a pass through the model."""
-        known = self._messages.get((dense.model.fingerprint if dense else "", text.strip()))
+        known = self._messages.get(_key(text, dense))
         return known or self._remember(text, dense, read(text, dense, clauses=False))
 
     def _remember(self, text: str, dense: Dense | None, message: Message) -> Message:
         if len(self._messages) >= _MESSAGES_CACHED:
             self._messages = {}
         if len(text) <= len(message.readings[0].text) + 100:
-            self._messages[dense.model.fingerprint if dense else "", text.strip()] = message
+            self._messages[_key(text, dense)] = message
         return message
+
+
+def _key(text: str, dense: Dense | None) -> tuple[str, str]:
+    return dense.model.fingerprint if dense else "", text.strip()

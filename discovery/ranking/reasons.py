@@ -5,12 +5,11 @@ from collections.abc import Iterator, Mapping
 from discovery.index.links import Basis
 from discovery.ranking.case import Case
 from discovery.ranking.confidence import Judgement
-from discovery.ranking.signals import SIGNALS
+from discovery.ranking.signals import MEANING, RECORDED
 from discovery.ranking.spread import Flow
 
 _WORDS_NAMED = 4
 _QUOTED = 60
-_MEANING, _RECORDED = SIGNALS.index("meaning"), SIGNALS.index("recorded_meaning")
 _RECORDS_COUNT_FROM = 0.2
 
 
@@ -24,8 +23,8 @@ class Reasons:
         self._columns = {row: column for column, row in enumerate(rows)}
         self._readings = judgement.shares.argmax(axis=0).tolist()
         self._needs = (judgement.needs * judgement.served).tolist()
-        self._meanings = signals[_MEANING].tolist()
-        self._recorded = signals[_RECORDED:].sum(axis=0).tolist()
+        self._meanings = signals[MEANING].tolist()
+        self._recorded = signals[RECORDED:].sum(axis=0).tolist()
 
     def of(self, row: int) -> str:
         """The name, the edge and the match, as far as they apply."""

@@ -36,6 +36,7 @@ SIGNALS = (
     "recorded_terms",
 )
 """docs/ranking.md says what each one measures."""
+MEANING, TERMS, TRANSLATED, RECORDED = map(SIGNALS.index, ("meaning", "terms", "translated", "recorded_meaning"))
 
 CANDIDATES = 32
 _NEAREST, _NEAREST_TRANSLATED = 24, 8
@@ -61,7 +62,7 @@ class Candidates(NamedTuple):
     @property
     def best_matches(self) -> Floats:
         """The meaning and the terms of each reading's best candidate, added."""
-        matches: Floats = (self.signals[0] + self.signals[1]).max(axis=1, initial=0)
+        matches: Floats = (self.signals[MEANING] + self.signals[TERMS]).max(axis=1, initial=0)
         return matches
 
 
